@@ -1,0 +1,1 @@
+"""AST labels, their formats, and the polygon editor."""

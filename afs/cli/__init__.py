@@ -1,0 +1,27 @@
+"""The `afs` command. Each module adds its commands and imports the library only to run them, so help is instant."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from afs import __version__
+from afs.errors import AfsError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="afs", description="AmazingFS: face swapping with consent and marks.")
+    parser.add_argument("--version", action="version", version=f"afs {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            importlib.import_module(f"{__name__}.{module.name}").register(commands)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except AfsError as error:
+        print(f"afs: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

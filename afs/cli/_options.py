@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from afs.consent import STATEMENT
+
+if TYPE_CHECKING:
+    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = object
+
+
+def add_consent(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--consent", action="store_true", help=f'state: "{STATEMENT}"')
+
+
+def add_people(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    for role, who in (("source", "whose face is put in"), ("target", "whose face is replaced")):
+        text = f"clips, photos or folders of the person {who}"
+        parser.add_argument(f"--{role}", type=Path, nargs="+", required=required, metavar="FILE", help=text)
+
+
+def positive(text: str) -> float:
+    """An argparse type: a finite number above zero."""
+    if not 0 < (value := float(text)) < float("inf"):
+        raise argparse.ArgumentTypeError(f"{text} is not a number above zero")
+    return value

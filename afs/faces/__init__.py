@@ -1,0 +1,1 @@
+"""Detect, track, align, warp and recognise faces."""

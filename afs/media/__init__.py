@@ -1,0 +1,1 @@
+"""Read and write clips and photos; label, watermark, sign and verify them."""

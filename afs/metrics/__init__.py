@@ -1,0 +1,1 @@
+"""Measures of a swap, comparisons, and the paper's ablations."""

@@ -1,0 +1,40 @@
+"""The folder that `afs compare` writes and `afs study create` reads."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from afs.errors import AfsError
+from afs.files import write_text
+
+INDEX = "comparison.json"
+
+
+class Estimate(BaseModel):
+    """A measure's value over a clip, with its 95% interval where there is one."""
+
+    mean: float
+    ci95: tuple[float, float] | None = None
+
+
+class Comparison(BaseModel):
+    """Each file is named relative to the folder."""
+
+    format: Literal[1] = 1
+    source: str  # a portrait of the source person
+    target: str  # the clip or photo before the swap
+    results: dict[str, str]  # method -> its marked clip or photo
+    measures: dict[str, dict[str, Estimate]] = {}  # method -> measure -> value
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / INDEX, self.model_dump_json(indent=1))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Comparison":
+        try:
+            return cls.model_validate_json((folder / INDEX).read_bytes())
+        except (OSError, ValidationError) as error:
+            raise AfsError(
+                f"{folder}: not a folder written by `afs compare` ({INDEX} is missing or damaged)"
+            ) from error

@@ -1,0 +1,1 @@
+"""Rating studies: design, store and statistics."""

@@ -1,0 +1,1 @@
+"""Swapping methods, blending, and the frame pipeline."""

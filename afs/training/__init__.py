@@ -1,0 +1,1 @@
+"""Training data, the one training loop, and the model folder."""

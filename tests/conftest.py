@@ -1,0 +1,71 @@
+"""Fixtures for things that a machine may lack. Their tests skip with a reason, except in CI, where they fail."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from afs.downloads import fetch
+from afs.files import home
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def need(present, reason):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep the tests out of the user's own data, but share their downloads."""
+    downloads, folder = home() / "downloads", tmp_path_factory.mktemp("home")
+    fetch("facemesh.tflite"), fetch("demo.mp4")
+    shutil.copytree(downloads, folder / "downloads")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AFS_HOME", str(folder))
+        patch.delenv("AFS_MODELS", raising=False)
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def demo_clip():
+    return fetch("demo.mp4")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "needs the test data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def recognisers(shared):
+    """The folder with trainer.onnx, for losses, and judge.onnx, for scores."""
+    need(shutil.which("npm"), "needs npm to build the test recognisers")
+    built = subprocess.run(
+        [sys.executable, shared / "tools/recognisers.py"], check=True, capture_output=True, text=True
+    )
+    return Path(built.stdout.splitlines()[-1])
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    """Runs the ffmpeg command with the given arguments."""
+    need(shutil.which("ffmpeg"), "needs ffmpeg on the PATH")
+    return lambda *args: subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, args)], check=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    need(path, "needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield chromium
+        chromium.close()
