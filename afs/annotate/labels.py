@@ -1,0 +1,149 @@
+"""AST labels (section 4.1): solid polygons around the face, dashed ones around whatever hides it."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from afs.annotate import labelme
+from afs.annotate.geometry import Point, fill, trace
+from afs.annotate.labelme import Kind
+from afs.errors import AfsError
+from afs.files import write_text
+
+
+@dataclass
+class Polygon:
+    """`points` are (x, y) in pixels. `original` is the LabelMe shape that this came from, whose other fields stay."""
+
+    kind: Kind
+    points: list[Point]
+    original: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.points = [(float(x), float(y)) for x, y in self.points]
+
+    def shape(self) -> dict[str, Any]:
+        """As a LabelMe shape. A rectangle or a circle stays one until its points move."""
+        shape = {"label": self.kind, "points": self.points, "group_id": None, "shape_type": "polygon", "flags": {}}
+        if not self.original:
+            return shape
+        before = labelme.Shape.model_validate(self.original)
+        shape |= self.original | {"label": before.label if before.kind == self.kind else self.kind}
+        if before.outlines() != [self.points]:
+            shape |= {"points": self.points, "shape_type": "polygon", "mask": None}
+        return shape
+
+
+@dataclass
+class Label:
+    """The polygons of one image. `other` holds the file's fields and shapes that afs does not use."""
+
+    image: Path
+    width: int
+    height: int
+    polygons: list[Polygon] = field(default_factory=list)
+    model_labelled: bool = False
+    other: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def path(self) -> Path:
+        return label_path(self.image)
+
+    def mask(self) -> np.ndarray:
+        """The visible face, (height, width) bool: inside a face polygon and inside no occluder."""
+        return self.area("face") & ~self.area("occluder")
+
+    def area(self, kind: Kind) -> np.ndarray:
+        """The pixels inside any polygon of one kind."""
+        area = np.zeros((self.height, self.width), bool)
+        for polygon in self.polygons:
+            if polygon.kind == kind:
+                area |= fill(polygon.points, self.width, self.height)
+        return area
+
+    def save(self) -> Path:
+        """Write LabelMe JSON beside the image. A label that could not be loaded again is refused."""
+        content = {"version": "5.5.0"} | self.other  # LabelMe's own version, which it expects to find
+        content |= {
+            "afs_version": labelme.FORMAT_VERSION,
+            "flags": (self.other.get("flags") or {}) | {"model_labelled": self.model_labelled},
+            "shapes": [polygon.shape() for polygon in self.polygons] + self.other.get("shapes", []),
+            "imagePath": Path(self.image).name,
+            "imageData": None,
+            "imageHeight": int(self.height),
+            "imageWidth": int(self.width),
+        }
+        _split_shapes(content, labelme.check(content, self.path), self.path)
+        write_text(self.path, json.dumps(content) + "\n")
+        return self.path
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Label":
+        """Read a LabelMe file. An AfsError names the file and the field at fault."""
+        path = Path(path)
+        content = labelme.read(path)
+        document = labelme.check(content, path)
+        polygons, unused = _split_shapes(content, document, path)
+        if unused and not polygons and document.afs_version is None:
+            found = f"{document.shapes[0].shape_type or 'polygon'} labelled {document.shapes[0].label!r}"
+            raise AfsError(f"{path}: shapes: none is an area labelled 'face' or 'occluder'; the first is a {found}")
+        image, width, height = labelme.find_image(document, path)
+        model_labelled = (document.flags or {}).get("model_labelled") is True
+        return cls(image, width, height, polygons, model_labelled, content | {"shapes": unused, "imageData": None})
+
+
+def _split_shapes(content: Any, document: labelme.Document, path: Path) -> tuple[list[Polygon], list[Any]]:
+    """A file's polygons, and its shapes that are no part of the mask."""
+    polygons, unused = [], []
+    for index, (shape, original) in enumerate(zip(document.shapes, content["shapes"], strict=True)):
+        if shape.kind is None:
+            unused.append(original)
+            continue
+        try:
+            polygons += [Polygon(shape.kind, points, original) for points in shape.outlines()]
+        except ValueError as error:
+            raise AfsError(f"{path}: shapes[{index}].{error}") from error
+    return polygons, unused
+
+
+def label_path(image: Path) -> Path:
+    return Path(image).with_suffix(".json")
+
+
+def files_in(folder: Path | str, suffixes: set[str]) -> list[Path]:
+    """The folder's files with these suffixes, by name, without hidden ones."""
+    try:
+        paths = sorted(Path(folder).iterdir())
+    except OSError as error:
+        raise AfsError(f"{folder}: not a folder that can be read ({error.strerror})") from error
+    return [path for path in paths if path.suffix.lower() in suffixes and path.name[0] != "." and path.is_file()]
+
+
+def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
+    """The folder's good labels, and one line for each bad one."""
+    labels, errors = [], []
+    for path in files_in(folder, {".json"}):
+        try:
+            labels.append(Label.load(path))
+        except AfsError as error:
+            errors.append(str(error))
+    return labels, errors
+
+
+def polygons_from_mask(mask: np.ndarray, tolerance: float | None = None) -> list[Polygon]:
+    """Outline a mask, of booleans or probabilities: a face for each part and an occluder for each hole.
+
+    Outlines stray by at most `tolerance` pixels: by default 0.5% of the face's size, which leaves few enough points
+    to edit. Specks are dropped.
+    """
+    visible = np.asarray(mask) > 0.5
+    if tolerance is None:
+        tolerance = max(0.5, 0.005 * math.sqrt(visible.sum()))
+    whole, speck = ndimage.binary_fill_holes(visible), (4 * tolerance) ** 2
+    faces = [Polygon("face", points) for points in trace(whole, tolerance, speck)]
+    return faces + [Polygon("occluder", points) for points in trace(whole & ~visible, tolerance, speck)]
