@@ -1,0 +1,46 @@
+"""What clips and photos have in common, and the limits on both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from afs.errors import AfsError
+from afs.media.frame import Frame
+
+DEFAULT_RATE = Fraction(25)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that is read. The defaults lie above what people bring; a public app passes tighter ones."""
+
+    file_bytes: int = 50 * 10**9
+    photo_pixels: int = 110_000_000  # a 108-megapixel phone
+    clip_pixels: int = 8192 * 4320  # 8K
+    seconds: float = 4 * 3600
+    frames: int = 1_000_000
+
+
+def check_pixels(path: Path, width: int, height: int, limit: int) -> None:
+    if width * height > limit:
+        raise AfsError(f"{path}: {width}×{height} is over the limit of {limit / 1e6:.3g} megapixels")
+    if min(width, height) < 2:
+        raise AfsError(f"{path}: {width}×{height} is too small to be a picture")
+
+
+class Media(ABC):
+    """A clip or a photo that has been checked. It holds no open file. Sizes are those of its upright frames."""
+
+    path: Path
+    is_photo: bool
+    width: int
+    height: int
+    rate: Fraction = DEFAULT_RATE
+    duration: float | None = None  # seconds; None for a photo
+    frame_count: int | None = 1
+
+    @abstractmethod
+    def frames(self, step: int = 1) -> Iterator[Frame]:
+        """Stream every `step`-th frame, from the first. Each call starts afresh."""

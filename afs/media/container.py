@@ -1,0 +1,98 @@
+"""Opens a clip's container as media and nothing else, and surveys its packets without decoding them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from afs.errors import AfsError
+from afs.media.base import Limits
+
+# Self-contained formats only: playlists, concat lists and image patterns name other files or URLs.
+# The sound formats are here so that such a file is told that it has no picture.
+FORMATS = "mov,matroska,avi,mpeg,mpegts,flv,asf,ogg,gif,apng,mxf,dv,mp3,wav,flac,aac"
+UNSIZED = ("mpeg", "mpegts")  # streams that declare no length and may rightly stop anywhere
+SLACK = 0.5  # seconds by which a whole file may fall short of the length in its header
+
+
+@contextmanager
+def open_container(path: Path, limits: Limits) -> Iterator[InputContainer]:
+    """Open a clip. FFmpeg's errors, then or within the block, become errors that name the file."""
+    allowed = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
+    try:
+        container = av.open(
+            f"file:{path.absolute()}", container_options=allowed, options=pixel_cap(limits), metadata_errors="ignore"
+        )
+    except av.FFmpegError as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged, cut short, or not a clip or photo"
+        raise AfsError(f"{path}: could not be read ({cause})") from error
+    try:
+        with container:
+            yield container
+    except av.FFmpegError as error:
+        raise AfsError(f"{path}: the clip is damaged or cut short ({error.strerror})") from error
+
+
+def pixel_cap(limits: Limits) -> dict[str, str]:
+    """Stops a decoder from allocating a huge frame, whatever the header said. Decoders pad rows, hence the room."""
+    return {"max_pixels": str(min(2 * limits.clip_pixels + 2**16, 2**31 - 1))}
+
+
+def picture_stream(path: Path, container: InputContainer) -> VideoStream:
+    """The clip's main picture. A song's cover art is not one."""
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
+        raise AfsError(f"{path}: has {'sound but ' if container.streams.audio else ''}no picture")
+    best = container.streams.best("video")
+    stream = next((stream for stream in streams if stream is best), streams[0])
+    if stream.codec_context is None:
+        raise AfsError(f"{path}: its video codec is not supported; save it as H.264")
+    return stream
+
+
+@dataclass
+class Survey:
+    """What the picture's packets add up to. Times are in seconds on the container's clock."""
+
+    count: int = 0
+    first: float = float("inf")
+    last: float = float("-inf")  # when the last frame appears
+
+
+def survey(path: Path, container: InputContainer, stream: VideoStream, limits: Limits) -> Survey:
+    """Read every packet, because headers may lack a length or lie, and refuse a clip that is too long or cut short."""
+    found, end, packets, torn = Survey(), 0.0, 0, False
+    declared = (container.duration or 0) / av.time_base
+    _check_length(path, declared, 0, limits)
+    for packet in container.demux():
+        if not packet.size:
+            continue
+        torn = packet.is_corrupt
+        stamp = packet.dts if packet.pts is None else packet.pts
+        time = None if stamp is None else float(stamp * packet.time_base)
+        if time is not None:
+            end = max(end, time + float((packet.duration or 0) * packet.time_base))
+        if packet.stream is stream:
+            packets += 1
+            if not packet.is_discard:
+                found.count += 1
+                if time is not None:
+                    found.first, found.last = min(found.first, time), max(found.last, time)
+            _check_length(path, found.last - found.first, packets, limits)
+    kind = container.format.name.split(",")[0]
+    short = packets < len(stream.index_entries) if kind == "mov" else end < declared - SLACK
+    if kind not in UNSIZED and (torn or short):
+        raise AfsError(f"{path}: the clip is cut short; copy or download it again")
+    return found
+
+
+def _check_length(path: Path, seconds: float, frames: int, limits: Limits) -> None:
+    if seconds > limits.seconds:
+        raise AfsError(f"{path}: the clip is longer than the limit of {limits.seconds:,g} seconds")
+    if frames > limits.frames:
+        raise AfsError(f"{path}: the clip has more than the limit of {limits.frames:,} frames")

@@ -1,0 +1,117 @@
+"""Encodes frames as a browser-playable MP4 or as a still, with no metadata."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import cast
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange
+from av.video.stream import VideoStream
+from PIL import Image
+
+from afs.errors import AfsError
+from afs.media.base import DEFAULT_RATE, Media
+from afs.media.clip import Clip
+from afs.media.frame import YuvFrame
+from afs.media.sound import Sound
+
+MIME_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
+# No B-frames: with them, the MP4's own length goes wrong when frames come at uneven times.
+X264 = {"preset": "veryfast", "crf": "18", "bf": "0"}
+TIMESCALE = 360_000  # ticks a second that suit every usual frame rate
+
+
+def is_clip_name(path: Path) -> bool:
+    return path.suffix.lower() == ".mp4"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a fault of the disk or the encoder into an error that names the output."""
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise AfsError(f"{path}: could not be written ({error.strerror or error})") from error
+
+
+def check_output(path: Path, like: Media | None = None, overwrite: bool = False) -> None:
+    """Refuse an output name that is of the wrong kind, or whose use would lose a file."""
+    if path.suffix.lower() not in MIME_TYPES:
+        raise AfsError(f"{path}: the output's name must end in .mp4 for a clip, or .png or .jpg for a photo")
+    with writing(path):
+        if path.is_dir():
+            raise AfsError(f"{path}: is a folder, not a file")
+        if like and path.exists() and like.path.exists() and path.samefile(like.path):
+            raise AfsError(f"{path}: is the input, which is never overwritten; choose another name")
+        if path.exists() and not overwrite:
+            raise AfsError(f"{path}: already exists; choose another name, or pass --overwrite")
+
+
+def save_still(path: Path, rgb: np.ndarray) -> None:
+    options = {"compress_level": 3} if path.suffix.lower() == ".png" else {"quality": 95, "subsampling": 0}
+    Image.fromarray(rgb).save(path, **options)
+
+
+class ClipEncoder:
+    """H.264 with each frame at its own time, less `start`, and with the sound of `like`. Size is the first frame's."""
+
+    def __init__(self, path: Path, like: Media | None, rate: Fraction | None = None, start: float = 0.0) -> None:
+        self._clip = like if isinstance(like, Clip) else None
+        self._rate = Fraction(rate or (like.rate if like else DEFAULT_RATE)).limit_denominator(100_000)
+        ticks = self._clip.time_base.denominator if self._clip else TIMESCALE
+        self._timescale = ticks * math.ceil(10_000 / ticks) if ticks <= 1_000_000 else TIMESCALE
+        self._period = max(round(self._timescale / self._rate), 1)
+        self._start, self._last = start, -1
+        self._stream: VideoStream | None = None
+        self._sound: Sound | None = None
+        options = {"movflags": "+faststart", "movie_timescale": str(self._timescale)}
+        self._output = av.open(f"file:{path.absolute()}", "w", format="mp4", container_options=options)
+
+    def write(self, frame: YuvFrame) -> None:
+        stream = self._stream = self._stream or self._begin(frame)
+        if (frame.width, frame.height) != (stream.width, stream.height):
+            raise ValueError(f"a {frame.width}×{frame.height} frame in a {stream.width}×{stream.height} clip")
+        stamp = max(round((frame.time - self._start) * self._timescale), 0)
+        self._last = stamp if stamp > self._last else self._last + self._period  # frames without times follow `rate`
+        picture = av.VideoFrame.from_numpy_buffer(frame.packed, "yuv420p")
+        picture.pts, picture.time_base = self._last, Fraction(1, self._timescale)
+        self._mux(stream.encode(picture))
+        if self._sound:
+            self._sound.write_until(self._last / self._timescale)
+
+    def finish(self) -> None:
+        """Write what is left. The sound runs to its own end after a whole clip, and stops with a part of one."""
+        if self._stream:
+            self._mux(self._stream.encode(None))
+        if self._sound and self._clip:
+            end = (self._last + self._period) / self._timescale
+            self._sound.write_until(math.inf if self._start + end > self._clip.last_time + 1e-3 else end)
+        self._output.close()
+
+    def close(self) -> None:
+        """Let go of the files, finished or not."""
+        if self._sound:
+            self._sound.close()
+        with suppress(av.FFmpegError):
+            self._output.close()
+
+    def _begin(self, frame: YuvFrame) -> VideoStream:
+        stream = cast(VideoStream, self._output.add_stream("libx264", self._rate, dict(X264)))
+        codec, colour = stream.codec_context, frame.colour
+        codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "yuv420p"
+        codec.time_base = stream.time_base = Fraction(1, self._timescale)
+        codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer
+        codec.color_range = ColorRange.MPEG
+        codec.thread_type = "FRAME"
+        if self._clip:
+            self._sound = Sound(self._clip, self._output, self._start)
+        return stream
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = self._period  # only the last frame's is kept; the others last until the next
+            self._output.mux(packet)

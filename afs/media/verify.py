@@ -1,0 +1,52 @@
+"""Looks for the two machine-readable marks in any clip or photo."""
+
+import math
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from afs.consent import Consent
+from afs.media import manifest, watermark
+from afs.media.reader import DEFAULT_LIMITS, Limits, Media, open_media
+
+WINDOW = 25  # frames that are averaged
+WINDOWS = 12  # stretches of a long clip that are tried apart, so that a swapped part of it is found too
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What was found. `consent` and `signer` come from a valid manifest; anyone can sign under any name."""
+
+    watermark: bool
+    c2pa: manifest.State
+    consent: Consent | None
+    signer: str | None
+    watermark_score: float
+
+    def describe(self) -> str:
+        """The findings as a few lines of plain text."""
+        lines = [f"Watermark: {'found' if self.watermark else 'not found'}", f"C2PA manifest: {self.c2pa}"]
+        if self.signer:
+            lines.append(f"Signer, by their own account: {self.signer!r}")
+        if self.consent:
+            lines.append(f"Consent, as stated: {self.consent.statement!r} on {self.consent.date!r}")
+        if not self.watermark and not self.consent:
+            lines.append("No mark of afs was found. That does not show that the file is genuine.")
+        return "\n".join(lines)
+
+
+def verify(path: Path, limits: Limits = DEFAULT_LIMITS) -> Marks:
+    media = open_media(path, limits)
+    score, found = watermark_score(media), manifest.read(media.path)
+    return Marks(score >= watermark.THRESHOLD, found.state, found.consent, found.signer, round(score, 1))
+
+
+def watermark_score(media: Media) -> float:
+    """The score of the first stretch of the clip that holds the watermark, or else the best of all."""
+    step = max(math.ceil((media.frame_count or 1) / (WINDOW * WINDOWS)), round(media.rate / 8), 1)
+    pictures, best = (frame.rgb() for frame in media.frames(step)), 0.0
+    for first in pictures:
+        best = max(best, watermark.score(chain([first], islice(pictures, WINDOW - 1))))
+        if best >= watermark.THRESHOLD:
+            break
+    return best

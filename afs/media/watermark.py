@@ -1,0 +1,78 @@
+"""The invisible mark: a faint, fixed, tiled pattern in brightness, found again by correlation.
+
+The pattern's grain follows the picture's size, so resizing keeps it. It is the same in every frame, so it cannot
+flicker, and averaging frames brings it out. It carries no message: it says only that this program wrote the picture.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+import cv2
+import numpy as np
+
+# These four define the mark. Changing one hides every file already written from `score`.
+SEED = b"afs watermark 1"
+CELLS = 192  # across a square of the picture's area
+TILE = 128  # cells after which the pattern repeats
+BAND = (0.09, 0.26)  # cycles a cell: finer is lost to compression, coarser shows as blotches
+
+STRENGTH = 1.3  # root mean square, in levels out of 255
+THRESHOLD = 7.0  # standard deviations
+ZOOMS = 1.006 ** np.arange(-85, 86)  # the pattern's size against an uncropped picture's: 0.6 to 1.66
+
+
+def embed(pixels: np.ndarray) -> np.ndarray:
+    """A marked copy of a uint8 luma plane or RGB picture."""
+    pattern = _pattern(*pixels.shape[:2])
+    return cv2.addWeighted(pixels, 1, pattern if pixels.ndim == 2 else cv2.merge([pattern] * 3), 1, -128)
+
+
+def score(pictures: Iterable[np.ndarray]) -> float:
+    """How far the pattern stands out in RGB pictures of one size, in standard deviations, at its best fit."""
+    detail = np.mean([_detail(picture) for picture in pictures], axis=0)
+    return max(_correlation(detail, zoom) for zoom in ZOOMS)
+
+
+@cache
+def _spectrum() -> np.ndarray:
+    """The tile's Fourier transform: equal strength across the band, with phases from a hash that no release alters."""
+    noise = np.frombuffer(hashlib.shake_256(SEED).digest(TILE * TILE), np.uint8).reshape(TILE, TILE)
+    frequency = np.hypot(np.fft.fftfreq(TILE)[:, None], np.fft.rfftfreq(TILE))
+    return np.exp(1j * np.angle(np.fft.rfft2(noise))) * ((BAND[0] <= frequency) & (frequency <= BAND[1]))
+
+
+def _cell(height: int, width: int) -> float:
+    """A cell's side in pixels."""
+    return (height * width) ** 0.5 / CELLS
+
+
+@lru_cache(maxsize=2)
+def _pattern(height: int, width: int) -> np.ndarray:
+    """The pattern for pictures of this size, around 128."""
+    tile = np.fft.irfft2(_spectrum())
+    tile = (tile / tile.std()).clip(-2, 2).astype(np.float32) * STRENGTH
+    scale = np.eye(2, 3) * _cell(height, width)
+    pattern = cv2.warpAffine(tile, scale, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
+    return cv2.convertScaleAbs(pattern, beta=128)
+
+
+def _detail(rgb: np.ndarray) -> np.ndarray:
+    """Brightness at one sample a cell, without its broad shapes, and with edges turned down so that they don't rule."""
+    height, width = rgb.shape[:2]
+    cell = _cell(height, width)
+    size = max(round(width / cell), 2), max(round(height / cell), 2)
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if cell > 1 else cv2.INTER_CUBIC)
+    detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
+    return detail / (cv2.GaussianBlur(detail**2, (0, 0), 1.5) + 1)
+
+
+def _correlation(detail: np.ndarray, zoom: float) -> float:
+    """The best match over all shifts, by phase correlation. For an unmarked picture, each shift is about N(0, 1)."""
+    size = max(round(detail.shape[1] / zoom), 1), max(round(detail.shape[0] / zoom), 1)
+    cells = cv2.resize(detail, size, interpolation=cv2.INTER_CUBIC)
+    cells = np.pad(cells, [(0, -side % TILE) for side in cells.shape])
+    folded = np.fft.rfft2(cells.reshape(-1, TILE, cells.shape[1] // TILE, TILE).sum((0, 2)))
+    match = np.fft.irfft2(folded / (np.abs(folded) + 1e-6) * _spectrum().conj())
+    return float(match.max() / (match.std() + 1e-12))

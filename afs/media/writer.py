@@ -1,0 +1,93 @@
+"""The one writer of swapped files. Each gets a label, a watermark and a manifest, or is not written at all."""
+
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from afs.consent import Consent, require_consent
+from afs.errors import AfsError
+from afs.files import atomic
+from afs.media import label, manifest, watermark
+from afs.media.base import Media
+from afs.media.encode import ClipEncoder, check_output, is_clip_name, save_still, writing
+from afs.media.frame import Frame
+from afs.media.keys import signing_identity
+
+__all__ = ["MarkedWriter", "check_output", "marked", "write_marked_picture"]
+
+
+def marked(rgb: np.ndarray) -> np.ndarray:
+    """A copy of a uint8 RGB picture with the label and the watermark, for previews that are never saved."""
+    frame = Frame.from_rgb(watermark.embed(np.ascontiguousarray(rgb)))
+    label.draw(frame)
+    return frame.rgb()
+
+
+def write_marked_picture(path: Path, rgb: np.ndarray, consent: Consent, overwrite: bool = False) -> None:
+    """Write one picture as a .png or .jpg with all three marks."""
+    with MarkedWriter(path, None, consent, overwrite=overwrite) as writer:
+        writer.write(Frame.from_rgb(rgb))
+
+
+class MarkedWriter:
+    """Writes an .mp4, with the sound of `like`, or a .png or .jpg. The file appears when the block ends well.
+
+    The frames given are left unchanged. `rate` spaces frames that have no times of their own.
+    """
+
+    def __init__(
+        self, path: Path, like: Media | None, consent: Consent, *, overwrite: bool = False, rate: Fraction | None = None
+    ) -> None:
+        require_consent(isinstance(consent, Consent))
+        self.path = Path(path)
+        self._like, self._consent, self._overwrite, self._rate = like, consent, overwrite, rate
+        self._count = 0
+
+    def __enter__(self) -> Self:
+        self._session = self._writing()
+        next(self._session)
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        # Closing, rather than throwing `error` in, keeps a caller's fault from being reported as one of writing.
+        with closing(self._session):
+            if error is None:
+                next(self._session, None)
+
+    def write(self, frame: Frame) -> None:
+        if self._count and not self._encoder:
+            raise AfsError(f"{self.path}: a photo holds one frame; name the output .mp4 for a clip")
+        with writing(self.path):
+            if self._encoder:
+                copy = frame.to_yuv()
+                luma = copy.planes[0]
+                luma[:] = watermark.embed(luma)
+                label.draw(copy)
+                self._encoder.write(copy)
+            else:
+                save_still(self._unsigned, marked(frame.rgb()))
+        self._count += 1
+
+    def _writing(self) -> Generator[None, None, None]:
+        """Everything before the caller's block, then everything after it."""
+        check_output(self.path, self._like, self._overwrite)
+        identity = signing_identity()
+        with atomic(self.path) as draft, writing(self.path), ExitStack() as stack:
+            draft.touch()  # find out now, not after the work, if the folder cannot be written to
+            self._unsigned = draft.with_stem(f"{draft.stem}-unsigned")
+            stack.callback(self._unsigned.unlink, missing_ok=True)
+            self._encoder = None
+            if is_clip_name(self.path):
+                self._encoder = stack.enter_context(closing(ClipEncoder(self._unsigned, self._like, self._rate)))
+            yield
+            if not self._count:
+                raise AfsError(f"{self.path}: there were no frames to write")
+            if self._encoder:
+                self._encoder.finish()
+            manifest.sign(self._unsigned, draft, self._consent, identity)
+            check_output(self.path, self._like, self._overwrite)  # the name may have been taken meanwhile
