@@ -1,0 +1,95 @@
+"""Umeyama alignment (section 4.1): from a frame to an upright crop of the face, and back."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from afs.faces.landmarks import RIGID, mean_face
+from afs.media.frame import Box, Frame
+
+CENTRE = np.array([0.5, 0.5, 0.0])  # of the crop, and of the mean face
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """x -> scale * rotation @ x + shift, in two or three dimensions."""
+
+    scale: float
+    rotation: np.ndarray
+    shift: np.ndarray
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return self.scale * points @ self.rotation.T + self.shift
+
+    def inverse(self) -> "Similarity":
+        return Similarity(1 / self.scale, self.rotation.T, -self.shift @ self.rotation / self.scale)
+
+    def scaled(self, factor: float) -> "Similarity":
+        return Similarity(self.scale * factor, self.rotation, self.shift * factor)
+
+    def matrix(self, origin: tuple[int, int] = (0, 0)) -> np.ndarray:
+        """OpenCV's 2x3 form, for an input image whose corner is at `origin`.
+
+        Our coordinates start at a pixel's corner and OpenCV's at its centre, hence the halves.
+        """
+        linear = self.scale * self.rotation[:2, :2]
+        return np.c_[linear, self.shift[:2] + linear @ (np.array(origin) + 0.5) - 0.5]
+
+
+def umeyama(source: np.ndarray, target: np.ndarray) -> Similarity:
+    """The least-squares similarity from `source` to `target`, each (N, D) (Umeyama 1991, Eq. 40-42)."""
+    a, b = source - source.mean(0), target - target.mean(0)
+    u, singular, vt = np.linalg.svd(b.T @ a)
+    signs = np.ones(len(singular))
+    signs[-1] = np.sign(np.linalg.det(u @ vt))  # a rotation, never a mirror
+    rotation = u * signs @ vt
+    scale = float(singular @ signs / (a**2).sum())
+    return Similarity(scale, rotation, target.mean(0) - scale * rotation @ source.mean(0))
+
+
+def head_pose(points: np.ndarray) -> Similarity:
+    """Where the mean face must be put, in 3D, to lie on this one."""
+    return umeyama(mean_face().points[RIGID], points[RIGID])
+
+
+def upright(centre: np.ndarray, roll: float, side: float) -> Similarity:
+    """From the frame to the unit square that has this centre, tilt (radians) and side in the frame."""
+    cos, sin = np.cos(roll), np.sin(roll)
+    rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    return Similarity(1 / side, rotation, CENTRE - rotation @ np.r_[centre[:2], 0] / side)
+
+
+def alignment(points: np.ndarray) -> Similarity:
+    """From the frame to the face's crop, of side 1. Fitted in 3D, so a turning head keeps its size."""
+    pose = head_pose(points)
+    r = pose.rotation
+    return upright(pose(CENTRE), np.arctan2(r[1, 0] - r[0, 1], r[0, 0] + r[1, 1]), pose.scale)
+
+
+def footprint(frame: Frame, to_crop: Similarity) -> Box:
+    """The part of the frame that a crop covers."""
+    corners = to_crop.inverse()(np.array([[0, 0, 0], [0, 1, 0], [1, 0, 0], [1, 1, 0]]))[:, :2]
+    last = np.array([frame.width, frame.height])
+    return frame.snap(*np.clip(corners.min(0), 0, last - 2), *np.clip(corners.max(0), 2, last))
+
+
+def crop_image(image: np.ndarray, to_crop: Similarity, size: int, origin: tuple[int, int] = (0, 0)) -> np.ndarray:
+    """The crop at `size` pixels. A large face is sampled finely and then averaged, so that it does not alias."""
+    factor = int(np.clip(round(1 / (to_crop.scale * size)), 1, 4))
+    matrix, side = to_crop.scaled(size * factor).matrix(origin), size * factor
+    fine = cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
+    return resize(fine, size)
+
+
+def crop(frame: Frame, to_crop: Similarity, size: int) -> np.ndarray:
+    """The same from a frame, of which only the face's part is converted to RGB."""
+    box = footprint(frame, to_crop)
+    return crop_image(frame.rgb(box), to_crop, size, box[:2])
+
+
+def resize(image: np.ndarray, size: int) -> np.ndarray:
+    """A square image at another size."""
+    if len(image) == size:
+        return image
+    return cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA if len(image) > size else cv2.INTER_LINEAR)

@@ -1,0 +1,49 @@
+"""A face's shape, taken apart into person, pose and expression, and put together again for a swap."""
+
+import numpy as np
+
+from afs.faces.align import head_pose
+from afs.faces.landmarks import EYES, LIPS, eye_gap, mean_face
+
+SLIGHT_SMILE = 0.25  # a reading below this is more likely the build of the mouth than a smile
+
+
+def frontal(points: np.ndarray) -> np.ndarray:
+    """The face turned to the camera and laid on the mean face."""
+    return head_pose(points).inverse()(points)
+
+
+def expression(shape: np.ndarray) -> np.ndarray:
+    """How much a frontal shape smiles and opens its jaw: 0 at rest, about 1 in full."""
+    return (mean_face().readers * (shape - mean_face().points)).sum((1, 2))
+
+
+def turn(points: np.ndarray) -> np.ndarray:
+    """Yaw and pitch, in degrees."""
+    x, y, z = head_pose(points).rotation[:, 2]
+    return np.degrees([np.arctan2(x, z), np.arcsin(np.clip(y, -1, 1))])
+
+
+def attitude(points: np.ndarray) -> np.ndarray:
+    """Yaw, pitch, smile and jaw, scaled so that a step of 1 in any changes the face's look about as much."""
+    return np.r_[turn(points) / (15, 15), expression(frontal(points)).clip(0) / (0.6, 1.2)]
+
+
+def rest_shape(faces: np.ndarray) -> np.ndarray:
+    """One person's frontal shape with no expression, from their points (N, 468, 3). One smiling photo will do."""
+    calm = np.argsort([np.linalg.norm(attitude(points)) for points in faces])[: max(1, len(faces) // 2)]
+    shape = np.median([frontal(points) for points in faces[calm]], axis=0)
+    smile, jaw = expression(shape)
+    return shape - np.tensordot([max(0, smile - SLIGHT_SMILE), max(0, jaw)], mean_face().expressions, 1)
+
+
+def wanted_shape(points: np.ndarray, source_rest: np.ndarray, target_rest: np.ndarray) -> np.ndarray:
+    """The source's build, with the pose and expression of the target's `points`."""
+    pose = head_pose(points)
+    wanted = points + pose.scale * (source_rest - target_rest) @ pose.rotation.T
+    # The lips part exactly as the target's do, so they never cross; the lids in proportion, so a blink closes them.
+    eye_ratio = np.clip(eye_gap(source_rest) / eye_gap(target_rest), 0.7, 1.4)
+    for (upper, lower), ratio in ((LIPS, 1.0), (EYES[0], eye_ratio), (EYES[1], eye_ratio)):
+        middle, half = (wanted[upper] + wanted[lower]) / 2, ratio * (points[upper] - points[lower]) / 2
+        wanted[upper], wanted[lower] = middle + half, middle - half
+    return wanted

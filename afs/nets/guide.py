@@ -1,0 +1,1 @@
+GUIDE_CHANNELS = 7

@@ -1,0 +1,81 @@
+"""The generator's losses (section 3.5), then ours. Images are (B, 3, H, W) in [-1, 1].
+
+The paper does not name its norm ‖·‖. We take the mean absolute difference throughout.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    """Eq. 13's α, β, γ, δ and η, at the paper's values."""
+
+    reconstruction: float = 1.0
+    adversarial: float = 0.1
+    perceptual: float = 0.01
+    style: float = 0.01
+    identity: float = 1.0
+    gradient: float = 0.0  # ours
+    structure: float = 0.0  # ours
+
+
+def reconstruction_loss(result: Tensor, target: Tensor, weight: Tensor | float = 1.0) -> Tensor:
+    """Eq. 8: ‖I_R - I_T‖, for two pictures of one person. `weight` may favour some pixels."""
+    return ((result - target).abs() * weight).mean()
+
+
+def adversarial_loss(fake_logits: Tensor) -> Tensor:
+    """Eq. 9: -E[log D(G(z))], where D is the sigmoid of the logits."""
+    return -F.logsigmoid(fake_logits).mean()
+
+
+def discriminator_loss(real_logits: Tensor, fake_logits: Tensor) -> Tensor:
+    """The other side of Eq. 9: -E[log D(x)] - E[log(1 - D(G(z)))]."""
+    return adversarial_loss(real_logits) + adversarial_loss(-fake_logits)
+
+
+def perceptual_loss(result_features: Sequence[Tensor], target_features: Sequence[Tensor]) -> Tensor:
+    """Eq. 10: Σ_i ‖φ_i(I_R) - φ_i(I_T)‖ over the layers of a pre-trained network."""
+    return torch.stack([F.l1_loss(a, b) for a, b in zip(result_features, target_features, strict=True)]).sum()
+
+
+def gram(features: Tensor) -> Tensor:
+    """How each pair of channels varies together, wherever in the map: (B, C, H, W) -> (B, C, C)."""
+    flat = features.flatten(2)
+    return flat @ flat.mT / flat.shape[2]
+
+
+def style_loss(result_features: Sequence[Tensor], target_features: Sequence[Tensor]) -> Tensor:
+    """Eq. 11: Σ_i ‖G_φi(I_R) - G_φi(I_T)‖, where G is the Gram matrix."""
+    return perceptual_loss([gram(f) for f in result_features], [gram(f) for f in target_features])
+
+
+def identity_loss(result_vector: Tensor, source_vector: Tensor) -> Tensor:
+    """Eq. 12: 1 - cos(V_R, V_S), for a recogniser's vectors (B, D). We drop the paper's stray + μ(y)."""
+    return (1 - F.cosine_similarity(result_vector, source_vector)).mean()
+
+
+def total_loss(terms: Mapping[str, Tensor], weights: LossWeights = LossWeights()) -> Tensor:
+    """Eq. 13: α L_Rcon + β L_adv + γ L_per + δ L_style + η L_id, over the terms given by name."""
+    return torch.stack([getattr(weights, name) * term.float() for name, term in terms.items()]).sum()
+
+
+def gradient_loss(result: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """Ours: Eq. 8 on differences between neighbouring pixels, which punishes blur."""
+    error = result - target
+    return (error.diff(dim=2).abs() * weight[:, :, 1:]).mean() + (error.diff(dim=3).abs() * weight[..., 1:]).mean()
+
+
+def structure_loss(result: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    """Ours: 1 - SSIM of brightness in 8×8 tiles. Unlike Eq. 8, it counts faint texture as much as strong edges."""
+    a, b = result.mean(1, keepdim=True), target.mean(1, keepdim=True)
+    moments = F.avg_pool2d(torch.cat([a, b, a * a + b * b, a * b, weight], 1), 8, 4)
+    mean_a, mean_b, squares, product, tile_weight = moments.unbind(1)
+    floor = (0.03 * 2) ** 2
+    similarity = (2 * (product - mean_a * mean_b) + floor) / (squares - mean_a**2 - mean_b**2 + floor)
+    return ((1 - similarity) * tile_weight).mean()

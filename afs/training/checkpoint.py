@@ -1,0 +1,80 @@
+"""A checkpoint is one safetensors file: weights, Adam's moments, and how far training has come."""
+
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from afs.errors import AfsError
+from afs.files import atomic
+
+ADAM = "adam/"  # prefix of the optimiser's tensors: adam/<moment>/<parameter>
+
+
+class Progress(BaseModel):
+    """How far a training has come. It ends when either limit is reached."""
+
+    format: Literal[1] = 1
+    step: int = 0
+    seconds: float = 0.0
+    step_limit: int | None = None
+    seconds_limit: float | None = None
+    history: list[dict[str, float]] = []  # `step` and each loss, averaged since the entry before
+
+    @property
+    def fraction(self) -> float:
+        by_steps = self.step / self.step_limit if self.step_limit else 0.0
+        return min(1.0, max(by_steps, self.seconds / self.seconds_limit if self.seconds_limit else 0.0))
+
+
+def save_checkpoint(
+    path: Path, module: nn.Module, progress: Progress, adam: torch.optim.Optimizer | None = None
+) -> None:
+    """Without `adam`, the weights alone are saved, at half precision: the form in which weights are shipped."""
+    tensors = dict(module.state_dict())
+    if adam is None:
+        tensors = {name: value.half() if value.is_floating_point() else value for name, value in tensors.items()}
+    else:
+        for name, parameter in module.named_parameters():
+            tensors |= {f"{ADAM}{moment}/{name}": value for moment, value in adam.state.get(parameter, {}).items()}
+    content = save(
+        {k: v.detach().cpu().contiguous() for k, v in tensors.items()}, {"progress": progress.model_dump_json()}
+    )
+    with atomic(path) as draft:
+        draft.write_bytes(content)
+
+
+def read_checkpoint(path: Path, prefix: str | None = "") -> tuple[dict[str, Tensor], Progress]:
+    """The tensors whose names start with `prefix`, without it (none for `None`), and the progress."""
+    try:
+        with safe_open(path, "pt") as file:
+            names = [] if prefix is None else [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+            tensors = {name.removeprefix(prefix or ""): file.get_tensor(name).clone() for name in names}
+            return tensors, Progress.model_validate_json((file.metadata() or {})["progress"])
+    except (OSError, SafetensorError, KeyError, ValidationError) as error:
+        raise AfsError(f"{path}: the checkpoint is missing, damaged, or from a later release") from error
+
+
+def load_checkpoint(
+    path: Path, module: nn.Module, adam: torch.optim.Optimizer | None = None, prefix: str = ""
+) -> Progress:
+    """Fill `module`, and `adam` if given. `prefix` picks one part of what was trained, such as "generator."."""
+    tensors, progress = read_checkpoint(path, prefix)
+    try:
+        module.load_state_dict({name: value for name, value in tensors.items() if not name.startswith(ADAM)})
+    except RuntimeError as error:
+        raise AfsError(f"{path}: these weights belong to a network of another shape") from error
+    if adam is not None:
+        parameters = dict(module.named_parameters())
+        for name, value in tensors.items():
+            if name.startswith(ADAM):
+                _, moment, owner = name.split("/")
+                like = parameters[owner]
+                adam.state[like][moment] = (
+                    value.to(like.device) if moment == "step" else torch.empty_like(like).copy_(value)
+                )
+    return progress
