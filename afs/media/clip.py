@@ -64,11 +64,13 @@ class Clip(Media):
         packets = container.demux(stream)
         for packet in packets:
             try:
-                head = packet.decode()
+                head = stream.decode(packet)
             except av.InvalidDataError:  # a recording may begin between key frames
                 continue
             if head:
-                pictures = chain(head, (picture for packet in packets for picture in packet.decode()))
+                pictures: Iterator[av.VideoFrame] = chain(head, chain.from_iterable(map(stream.decode, packets)))
+                if container.format.name == "avi":
+                    pictures = _restamped(pictures, lag=(head[0].dts or 0) - (stream.start_time or 0))
                 yield from deinterlaced(pictures, head[0]) if head[0].interlaced_frame else pictures
                 return
 
@@ -85,3 +87,10 @@ class Clip(Media):
                     time = previous + Fraction(1, 1000)
             previous = time
             yield picture, float(time)
+
+
+def _restamped(pictures: Iterator[av.VideoFrame], lag: int) -> Iterator[av.VideoFrame]:
+    """AVI stores only when to decode a frame, and FFmpeg's guesses at when to show it come out of order."""
+    for picture in pictures:
+        picture.pts = None if picture.dts is None else picture.dts - lag
+        yield picture

@@ -17,7 +17,7 @@ from afs.media.base import Limits
 # The sound formats are here so that such a file is told that it has no picture.
 FORMATS = "mov,matroska,avi,mpeg,mpegts,flv,asf,ogg,gif,apng,mxf,dv,mp3,wav,flac,aac"
 UNSIZED = ("mpeg", "mpegts")  # streams that declare no length and may rightly stop anywhere
-SLACK = 0.5  # seconds by which a whole file may fall short of the length in its header
+SLACK = 0.25  # seconds, beyond one frame, by which a whole file may fall short of the length in its header
 
 
 @contextmanager
@@ -66,7 +66,7 @@ class Survey:
 
 def survey(path: Path, container: InputContainer, stream: VideoStream, limits: Limits) -> Survey:
     """Read every packet, because headers may lack a length or lie, and refuse a clip that is too long or cut short."""
-    found, end, packets, torn = Survey(), 0.0, 0, False
+    found, begin, end, packets, torn = Survey(), float("inf"), 0.0, 0, False
     declared = (container.duration or 0) / av.time_base
     _check_length(path, declared, 0, limits)
     for packet in container.demux():
@@ -83,9 +83,13 @@ def survey(path: Path, container: InputContainer, stream: VideoStream, limits: L
                 found.count += 1
                 if time is not None:
                     found.first, found.last = min(found.first, time), max(found.last, time)
-            _check_length(path, found.last - found.first, packets, limits)
+        if time is not None and packet.stream.type in ("video", "audio"):
+            begin = min(begin, time)
+            _check_length(path, time - begin, packets, limits)
+    _check_length(path, found.last - begin, packets, limits)
     kind = container.format.name.split(",")[0]
-    short = packets < len(stream.index_entries) if kind == "mov" else end < declared - SLACK
+    period = max(found.last - found.first, 0) / max(found.count - 1, 1)
+    short = packets < len(stream.index_entries) if kind == "mov" else end + period + SLACK < declared
     if kind not in UNSIZED and (torn or short):
         raise AfsError(f"{path}: the clip is cut short; copy or download it again")
     return found

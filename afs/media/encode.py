@@ -16,7 +16,7 @@ from PIL import Image
 from afs.errors import AfsError
 from afs.media.base import DEFAULT_RATE, Media
 from afs.media.clip import Clip
-from afs.media.frame import YuvFrame
+from afs.media.frame import Colour, YuvFrame
 from afs.media.sound import Sound
 
 MIME_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
@@ -66,6 +66,7 @@ class ClipEncoder:
         self._timescale = ticks * math.ceil(10_000 / ticks) if ticks <= 1_000_000 else TIMESCALE
         self._period = max(round(self._timescale / self._rate), 1)
         self._start, self._last = start, -1
+        self.colour: Colour | None = None  # that of the first frame, which the others must share
         self._stream: VideoStream | None = None
         self._sound: Sound | None = None
         options = {"movflags": "+faststart", "movie_timescale": str(self._timescale)}
@@ -101,7 +102,8 @@ class ClipEncoder:
 
     def _begin(self, frame: YuvFrame) -> VideoStream:
         stream = cast(VideoStream, self._output.add_stream("libx264", self._rate, dict(X264)))
-        codec, colour = stream.codec_context, frame.colour
+        codec = stream.codec_context
+        colour = self.colour = frame.colour
         codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "yuv420p"
         codec.time_base = stream.time_base = Fraction(1, self._timescale)
         codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer

@@ -71,8 +71,8 @@ class Frame(ABC):
         """Replace a snapped box. Pixels that equal what `rgb(box)` gave stay as they were."""
 
     @abstractmethod
-    def to_yuv(self) -> "YuvFrame":
-        """A copy as an encoder takes it: YUV 4:2:0, less an odd last row or column."""
+    def to_yuv(self, colour: Colour | None = None) -> "YuvFrame":
+        """A copy as an encoder takes it: YUV 4:2:0, in `colour` if given, less an odd last row or column."""
 
 
 class RgbFrame(Frame):
@@ -90,10 +90,11 @@ class RgbFrame(Frame):
         left, top, right, bottom = box
         np.copyto(self._pixels[top:bottom, left:right], rgb)
 
-    def to_yuv(self) -> "YuvFrame":
+    def to_yuv(self, colour: Colour | None = None) -> "YuvFrame":
+        colour = colour or Colour()
         even = self._pixels[: self.height // 2 * 2, : self.width // 2 * 2]
-        y, u, v = cv2.split(cv2.transform(even, _conversions(BT709)[0]))
-        return YuvFrame(y, _halve(u), _halve(v), Colour(), self.time)
+        y, u, v = cv2.split(cv2.transform(even, _conversions(colour.matrix)[0]))
+        return YuvFrame(y, _halve(u), _halve(v), colour, self.time)
 
 
 class YuvFrame(Frame):
@@ -115,8 +116,9 @@ class YuvFrame(Frame):
         if not y.size:
             return np.empty((*y.shape, 3), np.uint8)
         # Chroma is repeated, not interpolated, so that a box is exactly that part of the whole frame.
-        u, v = (cv2.resize(plane, y.shape[::-1], interpolation=cv2.INTER_NEAREST) for plane in (u, v))
-        return cv2.transform(cv2.merge([y, u, v]), _conversions(self.colour.matrix)[1])
+        u, v = (cv2.merge([plane, plane]).reshape(len(plane), -1).repeat(2, axis=0) for plane in (u, v))
+        pixels = cv2.merge([y, u, v])
+        return cv2.transform(pixels, _conversions(self.colour.matrix)[1], dst=pixels)
 
     def paste(self, box: Box, rgb: np.ndarray) -> None:
         y, u, v = self._views(box)
@@ -129,7 +131,9 @@ class YuvFrame(Frame):
         np.copyto(u, _halve(new_u), where=blocks)
         np.copyto(v, _halve(new_v), where=blocks)
 
-    def to_yuv(self) -> "YuvFrame":
+    def to_yuv(self, colour: Colour | None = None) -> "YuvFrame":
+        if colour and colour.matrix != self.colour.matrix:
+            return RgbFrame(self.rgb(), self.time).to_yuv(colour)
         return YuvFrame(*self.planes, self.colour, self.time)
 
     def _views(self, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

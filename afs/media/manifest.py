@@ -1,13 +1,18 @@
 """The signed mark: a C2PA manifest that says a face was swapped, and with what consent. It names nobody."""
 
+import io
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import c2pa
+from PIL import Image
 
 from afs import __version__
 from afs.consent import Consent
+from afs.errors import AfsError
+from afs.media import label
 from afs.media.encode import MIME_TYPES
 from afs.media.keys import Identity
 
@@ -33,9 +38,36 @@ class Manifest:
 
 def sign(unsigned: Path, signed: Path, consent: Consent, identity: Identity) -> None:
     """Copy `unsigned` to `signed`, with a manifest."""
+    with unsigned.open("rb") as source, signed.open("w+b") as target:
+        try:
+            _sign(source, target, MIME_TYPES[signed.suffix.lower()], consent, identity)
+        except c2pa.C2paError as error:
+            raise OSError(f"signing failed, as it does on a full disk: {error}") from error
+
+
+@cache
+def check_identity(identity: Identity) -> None:
+    """Sign a dot, so that a certificate that C2PA will not take is found out before the work and not after it."""
+    dot, signed = io.BytesIO(), io.BytesIO()
+    Image.new("L", (1, 1)).save(dot, "PNG")
+    try:
+        _sign(dot, signed, "image/png", Consent("", ""), identity)
+    except c2pa.C2paError as error:
+        raise AfsError(f"{identity.source}: C2PA cannot sign with this certificate ({error})") from error
+    if _read(signed).state != "valid":
+        raise AfsError(f"{identity.source}: C2PA does not accept signatures made with this certificate")
+
+
+def read(path: Path) -> Manifest:
+    """Check the manifest inside a file. One that is kept elsewhere is never fetched."""
+    with path.open("rb") as file:
+        return _read(file)
+
+
+def _sign(source: BinaryIO, target: BinaryIO, mime_type: str, consent: Consent, identity: Identity) -> None:
     action = {"action": "c2pa.created", "digitalSourceType": SOURCE_TYPE, "description": "A face was swapped by AI."}
     definition = {
-        "title": "AI face swap",
+        "title": label.TEXT,
         "claim_generator_info": [{"name": "afs", "version": __version__}],
         "assertions": [
             {"label": "c2pa.actions", "data": {"actions": [action]}},
@@ -43,27 +75,18 @@ def sign(unsigned: Path, signed: Path, consent: Consent, identity: Identity) -> 
         ],
     }
     info = c2pa.C2paSignerInfo(identity.algorithm.encode(), identity.chain, identity.key, None)
-    try:
-        with (
-            c2pa.Context.from_dict(OFFLINE) as context,
-            c2pa.Signer.from_info(info) as signer,
-            c2pa.Builder(definition, context) as builder,
-            unsigned.open("rb") as source,
-            signed.open("w+b") as target,
-        ):
-            builder.sign(signer, MIME_TYPES[signed.suffix.lower()], source, target)
-    except c2pa.C2paError as error:
-        raise OSError(f"signing with {identity.source} failed: {error}") from error
+    with (
+        c2pa.Context.from_dict(OFFLINE) as context,
+        c2pa.Signer.from_info(info) as signer,
+        c2pa.Builder(definition, context) as builder,
+    ):
+        builder.sign(signer, mime_type, source, target)
 
 
-def read(path: Path) -> Manifest:
-    """Check the manifest inside a file. One that is kept elsewhere is never fetched."""
+def _read(file: BinaryIO) -> Manifest:
+    file.seek(0)
     try:
-        with (
-            c2pa.Context.from_dict(OFFLINE) as context,
-            path.open("rb") as file,
-            c2pa.Reader(None, file, context=context) as reader,
-        ):
+        with c2pa.Context.from_dict(OFFLINE) as context, c2pa.Reader(None, file, context=context) as reader:
             if reader.get_validation_state() not in ("Valid", "Trusted"):
                 return Manifest("invalid")
             active = reader.get_active_manifest() or {}
@@ -77,6 +100,6 @@ def read(path: Path) -> Manifest:
 def _consent(manifest: dict[str, Any]) -> Consent | None:
     for assertion in manifest.get("assertions", []):
         match assertion:
-            case {"label": label, "data": {"statement": str(statement), "date": str(date)}} if label == CONSENT_LABEL:
+            case {"label": name, "data": {"statement": str(statement), "date": str(date)}} if name == CONSENT_LABEL:
                 return Consent(statement, date)
     return None

@@ -15,6 +15,7 @@ from afs.media.base import Limits, Media, check_pixels
 from afs.media.frame import Frame
 
 pillow_heif.register_heif_opener()
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `Limits` has the say on size
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "GIF")  # not EPS, which would run Ghostscript
 
@@ -40,8 +41,7 @@ def open_photo(path: Path, limits: Limits) -> Photo | None:
 
 def _decode(path: Path, limits: Limits) -> Image.Image | None:
     try:
-        # Pillow warns of odd metadata, which is dropped, and of sizes, which have their own limit here.
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        with path.open("rb") as file:
             image = Image.open(file, formats=FORMATS)
             check_pixels(path, *image.size, limits.photo_pixels)
             if image.format in ("GIF", "PNG", "AVIF", "WEBP") and getattr(image, "is_animated", False):

@@ -27,5 +27,5 @@ def write_plain(
             return
         with closing(ClipEncoder(draft, media, start=first.time if start else 0.0)) as encoder:
             for frame in chain([first], frames):
-                encoder.write(frame.to_yuv())
+                encoder.write(frame.to_yuv(encoder.colour))
             encoder.finish()

@@ -13,25 +13,33 @@ import numpy as np
 
 # These four define the mark. Changing one hides every file already written from `score`.
 SEED = b"afs watermark 1"
-CELLS = 192  # across a square of the picture's area
+CELLS = 128  # across a square of the picture's area
 TILE = 128  # cells after which the pattern repeats
-BAND = (0.09, 0.26)  # cycles a cell: finer is lost to compression, coarser shows as blotches
+BAND = (0.05, 0.18)  # cycles a cell: finer is lost to compression, coarser shows as blotches
 
-STRENGTH = 1.3  # root mean square, in levels out of 255
-THRESHOLD = 7.0  # standard deviations
-ZOOMS = 1.006 ** np.arange(-85, 86)  # the pattern's size against an uncropped picture's: 0.6 to 1.66
+FAINTEST, STRONGEST = 1.1, 2.4  # the pattern's root mean square, in levels out of 255
+THRESHOLD = 5.0  # standard deviations: one chance in three million for a picture that is unrelated to the pattern
+ZOOMS = 1.01 ** np.arange(-51, 52)  # the pattern's size against an uncropped picture's: 0.6 to 1.66
+SEARCH_COST = 2 * np.log(len(ZOOMS) * TILE**2)  # the best of n tries has a square of about 2 ln n by luck alone
 
 
 def embed(pixels: np.ndarray) -> np.ndarray:
-    """A marked copy of a uint8 luma plane or RGB picture."""
-    pattern = _pattern(*pixels.shape[:2])
+    """A marked copy of a clip's luma plane, or of an RGB still. Both are uint8."""
+    height, width = pixels.shape[:2]
+    # Compression takes more from a small picture, and more from a lone one than from a frame among others.
+    needed = (430 if pixels.ndim == 2 else 720) / (height * width) ** 0.5
+    pattern = _pattern(height, width, min(max(needed, FAINTEST), STRONGEST))
     return cv2.addWeighted(pixels, 1, pattern if pixels.ndim == 2 else cv2.merge([pattern] * 3), 1, -128)
 
 
 def score(pictures: Iterable[np.ndarray]) -> float:
-    """How far the pattern stands out in RGB pictures of one size, in standard deviations, at its best fit."""
+    """How far the pattern stands out in RGB pictures of one size, in standard deviations.
+
+    It is sought where it was put, and then, in case of a crop or a border, at every size and shift.
+    """
     detail = np.mean([_detail(picture) for picture in pictures], axis=0)
-    return max(_correlation(detail, zoom) for zoom in ZOOMS)
+    searched = max(_correlation(detail, zoom).max() for zoom in ZOOMS)
+    return float(max(_correlation(detail, 1)[0, 0], max(searched**2 - SEARCH_COST, 0) ** 0.5))
 
 
 @cache
@@ -48,11 +56,12 @@ def _cell(height: int, width: int) -> float:
 
 
 @lru_cache(maxsize=2)
-def _pattern(height: int, width: int) -> np.ndarray:
+def _pattern(height: int, width: int, strength: float) -> np.ndarray:
     """The pattern for pictures of this size, around 128."""
     tile = np.fft.irfft2(_spectrum())
-    tile = (tile / tile.std()).clip(-2, 2).astype(np.float32) * STRENGTH
-    scale = np.eye(2, 3) * _cell(height, width)
+    tile = (tile / tile.std()).clip(-2, 2).astype(np.float32) * strength
+    cell = _cell(height, width)
+    scale = np.array([[cell, 0, (cell - 1) / 2], [0, cell, (cell - 1) / 2]])  # pixel centres, as resizing keeps them
     pattern = cv2.warpAffine(tile, scale, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
     return cv2.convertScaleAbs(pattern, beta=128)
 
@@ -64,15 +73,15 @@ def _detail(rgb: np.ndarray) -> np.ndarray:
     size = max(round(width / cell), 2), max(round(height / cell), 2)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if cell > 1 else cv2.INTER_CUBIC)
-    detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
-    return detail / (cv2.GaussianBlur(detail**2, (0, 0), 1.5) + 1)
+    detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.2)
+    return detail / (cv2.GaussianBlur(detail**2, (0, 0), 1.2) + 1)
 
 
-def _correlation(detail: np.ndarray, zoom: float) -> float:
-    """The best match over all shifts, by phase correlation. For an unmarked picture, each shift is about N(0, 1)."""
+def _correlation(detail: np.ndarray, zoom: float) -> np.ndarray:
+    """The match at every shift, by phase correlation. For an unmarked picture, each is about N(0, 1)."""
     size = max(round(detail.shape[1] / zoom), 1), max(round(detail.shape[0] / zoom), 1)
     cells = cv2.resize(detail, size, interpolation=cv2.INTER_CUBIC)
     cells = np.pad(cells, [(0, -side % TILE) for side in cells.shape])
     folded = np.fft.rfft2(cells.reshape(-1, TILE, cells.shape[1] // TILE, TILE).sum((0, 2)))
     match = np.fft.irfft2(folded / (np.abs(folded) + 1e-6) * _spectrum().conj())
-    return float(match.max() / (match.std() + 1e-12))
+    return match / (match.std() + 1e-12)

@@ -64,7 +64,7 @@ class MarkedWriter:
             raise AfsError(f"{self.path}: a photo holds one frame; name the output .mp4 for a clip")
         with writing(self.path):
             if self._encoder:
-                copy = frame.to_yuv()
+                copy = frame.to_yuv(self._encoder.colour)
                 luma = copy.planes[0]
                 luma[:] = watermark.embed(luma)
                 label.draw(copy)
@@ -77,6 +77,7 @@ class MarkedWriter:
         """Everything before the caller's block, then everything after it."""
         check_output(self.path, self._like, self._overwrite)
         identity = signing_identity()
+        manifest.check_identity(identity)
         with atomic(self.path) as draft, writing(self.path), ExitStack() as stack:
             draft.touch()  # find out now, not after the work, if the folder cannot be written to
             self._unsigned = draft.with_stem(f"{draft.stem}-unsigned")
