@@ -1,6 +1,7 @@
 """LabelMe's file format: what a file must hold, and the outline of each kind of shape."""
 
 import base64
+import functools
 import io
 import json
 import math
@@ -8,17 +9,17 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
 from afs.annotate.geometry import Point, trace
 from afs.errors import AfsError
 from afs.files import atomic
+from afs.media.reader import PHOTO_SUFFIXES, open_media
 
 FORMAT_VERSION = 1
 MAX_POINTS = 5000  # in one polygon
 MAX_SHAPES = 500  # in one file
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
 
 Kind = Literal["face", "occluder"]
 KINDS: dict[str, Kind] = {
@@ -110,22 +111,22 @@ def find_image(document: Document, path: Path) -> tuple[Path, int, int]:
     inside the label is unpacked beside it, since labels are saved without their image.
     """
     name = PureWindowsPath(document.imagePath)
-    if name.suffix.lower() not in IMAGE_SUFFIXES:
+    if name.suffix.lower() not in PHOTO_SUFFIXES:
         raise AfsError(f"{path}: imagePath: {name.name!r} is not the name of an image")
     if name.stem != path.stem:
         raise AfsError(f"{path}: imagePath: it names {name.name!r}, but a label and its image must share their name")
     image = path.with_suffix(name.suffix)
     if not image.is_file() and not document.imageData:
         raise AfsError(f"{path}: imagePath: {name.name!r} is not in the same folder")
+    field = "imagePath" if image.is_file() else "imageData"
     try:
-        if not image.is_file():
-            content = base64.b64decode(document.imageData or "")
-            upright_size(io.BytesIO(content))
+        if field == "imageData":
             with atomic(image) as draft:
-                draft.write_bytes(content)
+                draft.write_bytes(base64.b64decode(document.imageData or ""))
+                open_media(draft)
         width, height = upright_size(image)
-    except UNREADABLE_IMAGE as error:
-        raise AfsError(f"{path}: {'imagePath' if image.is_file() else 'imageData'}: not a readable image") from error
+    except (AfsError, ValueError) as error:
+        raise AfsError(f"{path}: {field}: {str(error).rpartition(': ')[2]}") from error
     for field, stated, real in (
         ("imageWidth", document.imageWidth, width),
         ("imageHeight", document.imageHeight, height),
@@ -135,8 +136,14 @@ def find_image(document: Document, path: Path) -> tuple[Path, int, int]:
     return image, width, height
 
 
-def upright_size(file: Path | io.BytesIO) -> tuple[int, int]:
-    """An image's width and height after its EXIF turn, which is how LabelMe shows it."""
-    with Image.open(file) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (image.height, image.width) if turned else image.size
+def upright_size(image: Path) -> tuple[int, int]:
+    """An image's width and height after its EXIF turn, which is how LabelMe and afs both show it."""
+    status = image.stat()
+    return _size(image, status.st_mtime_ns, status.st_size)
+
+
+@functools.lru_cache(maxsize=65536)
+def _size(image: Path, *_version: int) -> tuple[int, int]:
+    """Remembered, because it decodes the image, and the editor loads a label at every change."""
+    media = open_media(image)
+    return media.width, media.height

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -115,7 +116,7 @@ def label_path(image: Path) -> Path:
     return Path(image).with_suffix(".json")
 
 
-def files_in(folder: Path | str, suffixes: set[str]) -> list[Path]:
+def files_in(folder: Path | str, suffixes: Collection[str]) -> list[Path]:
     """The folder's files with these suffixes, by name, without hidden ones."""
     try:
         paths = sorted(Path(folder).iterdir())

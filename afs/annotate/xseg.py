@@ -22,6 +22,7 @@ from afs.files import atomic
 
 KINDS: dict[int, Kind] = {1: "face", 0: "occluder"}
 ARRAY_NAMES = {"_reconstruct", "_frombuffer", "ndarray", "dtype", "scalar"}
+BYTES_NAMES = {("_codecs", "encode"), ("__builtin__", "bytes")}  # how pickle protocol 2 writes bytes
 
 
 def import_xseg(
@@ -100,7 +101,7 @@ class _Record:
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[_Record]:
-        if (module.split(".")[0] == "numpy" and name in ARRAY_NAMES) or (module, name) == ("_codecs", "encode"):
+        if (module.split(".")[0] == "numpy" and name in ARRAY_NAMES) or (module, name) in BYTES_NAMES:
             return _Record
         raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
 
@@ -114,8 +115,11 @@ def _points(value: Any) -> Any:
     else:
         _, shape, dtype, fortran, data = value.state
         order = "F" if fortran else "C"
-    if isinstance(data, _Record):  # protocol 2 writes bytes as text
-        data = data.args[0].encode("latin-1")
+    if isinstance(data, _Record):
+        data = data.args[0].encode("latin-1") if data.args else b""
     if dtype.args[0] not in ("f2", "f4", "f8", "i2", "i4", "i8"):
         raise ValueError("not numbers")
-    return np.frombuffer(data, dtype.state[1] + dtype.args[0]).reshape(shape, order=order)[: len(data)].tolist()
+    _, columns = shape
+    if columns != 2:
+        raise ValueError("not points")
+    return np.frombuffer(data, dtype.state[1] + dtype.args[0]).reshape(shape, order=order).tolist()

@@ -1,0 +1,306 @@
+// The AST annotation tool: commands, undo and saving around a Surface. session.py answers its messages.
+//
+// A host calls mountEditor(element, post). It carries each {ticket, message} given to `post` to Python, and hands
+// the {ticket, reply} that comes back to `receive`.
+
+const REPLY_SECONDS = 60;
+const MARKS = { todo: "○", done: "✓", faulty: "⚠" };
+const MASK_VIEWS = ["dim", "only", "off"];
+
+const PAGE = `
+  <div class="editor" tabindex="0" role="group" aria-label="AST annotation tool" data-mask="dim">
+    <div class="bar">
+      <button data-do="previous" aria-label="Previous image">←</button>
+      <select aria-label="Image"></select>
+      <button data-do="next" aria-label="Next image">→</button>
+      <span class="progress"></span>
+      <span class="status" role="status"></span>
+      <button data-do="accept" class="main">Accept and next</button>
+    </div>
+    <div class="notice" role="alert" hidden>
+      <span></span><button data-do="retry">Save mine</button><button data-do="discard">Discard mine</button>
+    </div>
+    <div class="stage">
+      ${SURFACE}
+      <div class="bar zoom">
+        <button data-do="zoomOut" aria-label="Zoom out">−</button>
+        <button data-do="zoomIn" aria-label="Zoom in">+</button>
+        <button data-do="fit">Fit</button>
+        <button data-do="mask">Mask</button>
+      </div>
+    </div>
+    <div class="bar">
+      <button data-do="face"><i class="face"></i>Face</button>
+      <button data-do="occluder"><i class="occluder"></i>Occluder</button>
+      <button data-do="finish">Finish</button>
+      <button data-do="undo">Undo</button>
+      <button data-do="redo">Redo</button>
+      <button data-do="deletePoint">Delete point</button>
+      <button data-do="deletePolygon">Delete outline</button>
+      <button data-do="switchKind">Switch kind</button>
+      <button data-do="propose">Ask the model</button>
+    </div>
+    <p class="hint"></p>
+  </div>`;
+
+const KEYS = {
+  previous: ["ArrowLeft", "P"],
+  next: ["ArrowRight", "N"],
+  accept: ["A"],
+  face: ["F"],
+  occluder: ["O"],
+  finish: ["Enter", "Escape"],
+  undo: ["Ctrl+Z"],
+  redo: ["Ctrl+Shift+Z", "Ctrl+Y"],
+  deletePoint: ["Delete", "Backspace"],
+  deletePolygon: ["Shift+Delete", "Shift+Backspace"],
+  switchKind: ["K"],
+  zoomIn: ["+", "="],
+  zoomOut: ["-"],
+  fit: ["0"],
+  mask: ["M"],
+};
+
+function keyName({ key, ctrlKey, metaKey, shiftKey, altKey }) {
+  const control = ctrlKey || metaKey;
+  const shift = shiftKey && (control || key.length > 1); // some layouts need Shift for + or 0
+  return `${altKey ? "Alt+" : ""}${control ? "Ctrl+" : ""}${shift ? "Shift+" : ""}${key[0].toUpperCase()}${key.slice(1)}`;
+}
+
+class Editor {
+  images = [];
+  position = 0;
+  opened = null; // the reply to "open", with the image's key and the label's latest revision
+  history = []; // steps for undo: {polygons, drawing, accepted}
+  step = 0;
+  stored = ""; // the change that the file reflects; see change()
+  failed = false;
+  busy = ""; // what the editor is waiting for, while the image may not be edited
+  notice = "";
+  tasks = Promise.resolve();
+  waiting = new Map();
+
+  constructor(root, post) {
+    Object.assign(this, { root, post, find: (selector) => root.querySelector(selector) });
+    const surface = (this.surface = new Surface(this.find("svg"), () => this.record()));
+    const editable = () => surface.editable;
+    const selected = () => surface.editable && surface.selected;
+    const shown = () => this.opened;
+    // For each command: when it is available, and what it does.
+    this.commands = {
+      previous: [() => this.position > 0, () => this.go(() => this.position - 1)],
+      next: [() => this.position < this.images.length - 1, () => this.go(() => this.position + 1)],
+      accept: [editable, () => (surface.finish(), this.record(true), this.go(() => this.position + 1))],
+      face: [editable, () => surface.begin("face")],
+      occluder: [editable, () => surface.begin("occluder")],
+      finish: [() => editable() && (surface.drawing || surface.armed), () => surface.finish()],
+      undo: [() => editable() && this.step > 0, () => this.travel(-1)],
+      redo: [() => editable() && this.step < this.history.length - 1, () => this.travel(1)],
+      deletePoint: [selected, () => surface.deletePoint()],
+      deletePolygon: [selected, () => surface.deletePolygon()],
+      switchKind: [selected, () => surface.switchKind()],
+      propose: [() => editable() && this.proposes, () => this.queue(() => this.propose())],
+      zoomIn: [shown, () => surface.zoom(1.5)],
+      zoomOut: [shown, () => surface.zoom(1 / 1.5)],
+      fit: [shown, () => surface.fit(false)],
+      mask: [shown, () => (root.dataset.mask = MASK_VIEWS[(MASK_VIEWS.indexOf(root.dataset.mask) + 1) % 3])],
+      retry: [() => this.failed, () => this.queue(() => ((this.failed = false), this.save()))],
+      discard: [() => this.failed, () => this.queue(() => this.open(this.position))],
+    };
+    for (const button of root.querySelectorAll("[data-do]")) {
+      if (KEYS[button.dataset.do]) button.title = `Key: ${KEYS[button.dataset.do].join(" or ")}`;
+      button.addEventListener("click", (event) => {
+        if (event.detail) root.focus({ preventScroll: true }); // after a mouse click, Enter must not press it again
+        this.run(button.dataset.do);
+      });
+    }
+    this.find("select").addEventListener("change", ({ target: { selectedIndex } }) => this.go(() => selectedIndex));
+    this.find("svg").addEventListener("pointerup", () => root.focus({ preventScroll: true }));
+    root.addEventListener("keydown", (event) => this.key(event));
+  }
+
+  key(event) {
+    const name = Object.keys(KEYS).find((command) => KEYS[command].includes(keyName(event)));
+    if (!name || event.target.matches("select") || (event.key === "Enter" && event.target !== this.root)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat || !["accept", "next", "previous"].includes(name) || !this.busy) this.run(name);
+  }
+
+  run(name) {
+    const [available, action] = this.commands[name];
+    if (available()) action();
+    this.record();
+  }
+
+  // ---- Undo
+
+  record(accepted = this.history[this.step]?.accepted) {
+    const { polygons, drawing, editable } = this.surface;
+    const step = JSON.stringify({ polygons, drawing: polygons.indexOf(drawing), accepted });
+    if (editable && step !== JSON.stringify(this.history[this.step])) {
+      this.history.splice(++this.step, Infinity, JSON.parse(step));
+    }
+    if (this.unsaved()) this.queue(() => this.save());
+    this.refresh();
+  }
+
+  travel(steps) {
+    const { polygons, drawing } = structuredClone(this.history[(this.step += steps)]);
+    this.surface.replace(polygons, polygons[drawing]);
+  }
+
+  // ---- Talking to Python
+
+  ask(message) {
+    const ticket = Math.random().toString(36).slice(2);
+    return new Promise((resolve) => {
+      this.waiting.set(ticket, resolve);
+      setTimeout(() => this.receive({ ticket, reply: { error: "Python did not answer" } }), 1000 * REPLY_SECONDS);
+      this.post({ ticket, message });
+    });
+  }
+
+  receive(letter) {
+    this.waiting.get(letter?.ticket)?.(letter.reply);
+    this.waiting.delete(letter?.ticket);
+  }
+
+  // One message at a time, so that saves land in order and before the next image opens.
+  queue(task) {
+    this.tasks = this.tasks.then(task).catch((error) => (this.notice = String(error))).then(() => this.wait(""));
+  }
+
+  wait(reason) {
+    this.busy = reason;
+    this.refresh();
+  }
+
+  // What the file should hold. Until a proposal is changed or accepted, that is what it held when it was opened.
+  change() {
+    const [polygons, first] = [this.history[this.step], this.history[0]].map((step) => step.polygons.filter(isClosed));
+    const [drawn, { accepted }] = [JSON.stringify(polygons), this.history[this.step]];
+    if (!accepted && !this.opened.existed && drawn === JSON.stringify(first)) return { action: "remove" };
+    return { action: "save", polygons, model_labelled: !accepted && this.opened.proposals.includes(drawn) };
+  }
+
+  unsaved() {
+    return this.opened && JSON.stringify(this.change()) !== this.stored;
+  }
+
+  async save() {
+    while (!this.failed && this.unsaved()) {
+      const [change, { opened }] = [this.change(), this];
+      const reply = await this.ask({ ...change, image: opened.key, revision: opened.revision });
+      if ("revision" in reply) opened.revision = reply.revision;
+      this.failed = Boolean(reply.error);
+      this.notice = reply.error ? `Not saved. ${reply.error}.` : opened.notice;
+      if (this.failed) return;
+      this.stored = JSON.stringify(change);
+      this.images[this.position].state = change.action === "save" && !change.model_labelled ? "done" : "todo";
+    }
+  }
+
+  async list() {
+    await this.save();
+    if (this.failed) return;
+    let [reply, left] = [{ unranked: Infinity }, NaN];
+    while (reply.unranked && reply.unranked !== left) {
+      left = reply.unranked;
+      this.wait(reply.total ? `Ranking ${reply.total - left} of ${reply.total}…` : "Loading…");
+      reply = await this.ask({ action: "list" });
+    }
+    Object.assign(this, { images: reply.images ?? [], proposes: reply.proposes, opened: null, position: 0 });
+    this.surface.maxPoints = reply.maxPoints;
+    this.notice = reply.error ?? (reply.images ? "There are no images in this folder" : "The ranking did not finish");
+    this.find("select").replaceChildren(...this.images.map(() => new Option()));
+    if (this.images.length) await this.open(0);
+  }
+
+  go(where) {
+    this.queue(async () => {
+      await this.save();
+      if (!this.failed && this.images[where()]) await this.open(where());
+    });
+  }
+
+  async open(position) {
+    this.wait("Loading…");
+    const { key } = this.images[position];
+    const reply = await this.ask({ action: "open", image: key });
+    Object.assign(this, { position, opened: null, failed: false, notice: reply.error ?? reply.notice });
+    if (reply.error) return;
+    const proposals = reply.origin === "model" ? [JSON.stringify(reply.polygons)] : [];
+    this.opened = { ...reply, key, proposals, existed: reply.revision !== null };
+    [this.history, this.step] = [[{ polygons: structuredClone(reply.polygons), drawing: -1, accepted: false }], 0];
+    this.stored = JSON.stringify(this.change());
+    this.surface.kind = reply.polygons.length ? "occluder" : "face";
+    this.surface.show(reply);
+  }
+
+  async propose() {
+    this.wait("Asking the model…");
+    const reply = await this.ask({ action: "propose", image: this.opened.key });
+    this.notice = reply.error ?? (reply.polygons.length ? "" : "The model finds no face here");
+    this.wait("");
+    if (!reply.polygons?.length) return;
+    this.opened.proposals.push(JSON.stringify(reply.polygons));
+    this.surface.replace(reply.polygons);
+    this.record(false);
+  }
+
+  // ---- The page
+
+  status() {
+    if (this.busy || !this.opened) return this.busy;
+    if (this.opened.origin === "faulty") return "Read-only until its label file is mended";
+    if (this.unsaved()) return this.failed ? "Not saved" : "Saving…";
+    const { action, polygons, model_labelled } = this.change();
+    if (action === "remove") return this.opened.origin === "model" ? "Proposed by the model" : "No label yet";
+    if (model_labelled) return "Model-labelled";
+    return polygons.some((polygon) => polygon.kind === "face") ? "Saved" : "Saved, with no face";
+  }
+
+  hint() {
+    const { drawing, armed, kind, polygons, editable } = this.surface;
+    const what = kind === "face" ? "the face" : "what hides the face";
+    if (!editable) return "";
+    if (drawing) return "Click to add points. Click the first point, or press Enter, to finish.";
+    if (armed || !polygons.length) return `Click around ${what}.`;
+    return `Drag a point to move it, click a line to insert one, or click elsewhere to outline ${what}.`;
+  }
+
+  refresh() {
+    const { surface, images, find } = this;
+    const write = (node, text) => node.textContent !== text && (node.textContent = text);
+    surface.editable = Boolean(this.opened) && this.opened.origin !== "faulty" && !this.busy;
+    surface.draw();
+    for (const button of this.root.querySelectorAll("[data-do]")) {
+      const name = button.dataset.do;
+      button.setAttribute("aria-disabled", !this.commands[name][0]()); // `disabled` would drop the keyboard's focus
+      if (name === "face" || name === "occluder") button.setAttribute("aria-pressed", surface.kind === name);
+    }
+    find("[data-do=propose]").hidden = !this.proposes;
+    images.forEach(({ name, state }, i) => write(find("select").options[i], `${MARKS[state]} ${name}`));
+    find("select").selectedIndex = this.position;
+    const done = images.filter((image) => image.state === "done").length;
+    write(find(".progress"), images.length ? `${done} of ${images.length} done` : "");
+    write(find(".status"), this.status());
+    write(find(".hint"), this.hint());
+    write(find(".notice span"), this.notice);
+    find(".notice").hidden = !this.notice;
+    this.root.classList.toggle("empty", !this.opened);
+  }
+}
+
+function mountEditor(element, post) {
+  const host = element.appendChild(document.createElement("div"));
+  host.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take A, M and the arrows for its cells
+  host.attachShadow({ mode: "open" }).innerHTML = `<style>${STYLE}</style>${PAGE}`;
+  const editor = new Editor(host.shadowRoot.querySelector(".editor"), post);
+  const warn = (event) => host.isConnected && editor.unsaved() && event.preventDefault();
+  const reopen = () => editor.queue(() => editor.list());
+  window.addEventListener("beforeunload", warn);
+  reopen();
+  return { reopen, receive: (letter) => editor.receive(letter), close: () => removeEventListener("beforeunload", warn) };
+}

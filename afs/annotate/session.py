@@ -1,0 +1,203 @@
+"""The Python half of the editor: a folder of images, the model's proposals, and the saving of each change."""
+
+import base64
+import hashlib
+import io
+import json
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, Field, ValidationError
+
+from afs.annotate.labelme import MAX_POINTS, MAX_SHAPES, Coordinate, Kind, upright_size
+from afs.annotate.labels import Label, Polygon, files_in, label_path, polygons_from_mask
+from afs.errors import AfsError
+from afs.media.reader import PHOTO_SUFFIXES, open_media
+
+Propose = Callable[[np.ndarray], np.ndarray]
+RANK_BATCH = 16  # images ranked for one message, so that the editor can show progress
+SHOWN_SIZE = 2560  # larger images are sent smaller; points stay in the image's own pixels
+
+
+class _Drawn(BaseModel):
+    kind: Kind
+    points: list[tuple[Coordinate, Coordinate]] = Field(min_length=3, max_length=MAX_POINTS)
+    original: Annotated[str, Field(max_length=500_000)] = "{}"  # Polygon.original, which the editor only hands back
+
+
+class _Message(BaseModel):
+    action: Literal["list", "open", "propose", "save", "remove"]
+    image: str = ""
+    revision: str | None = None
+    polygons: list[_Drawn] = Field(default=[], max_length=MAX_SHAPES)
+    model_labelled: bool = False
+
+
+def uncertainty(probability: np.ndarray) -> float:
+    """The share of the face that the model expects to get wrong, from 0 to 1. Finding no face at all counts as 1."""
+    face = np.count_nonzero(probability > 0.5)
+    doubt = float(np.minimum(probability, 1 - probability).sum())
+    return doubt / (face + doubt) if face else 1.0
+
+
+class AnnotationSession:
+    """Serves a folder of images to the editor.
+
+    `propose` maps an RGB uint8 image to the probability, at each pixel, that it shows the face. The editor knows an
+    image only by an opaque key, so nothing that it sends is ever used as a path.
+    """
+
+    def __init__(self, folder: Path | str, propose: Propose | None = None) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.propose = propose
+        self._uncertainty: dict[str, float] = {}
+        self._lock = threading.Lock()
+        self._images()  # a wrong folder is reported now, and not only in the browser
+
+    def handle(self, message: Any) -> dict[str, Any]:
+        """Answer one message from the editor. A fault comes back as `{"error": line}`."""
+        try:
+            with self._lock:
+                return self._answer(_Message.model_validate(message))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            return {"error": f"{'.'.join(map(str, fault['loc'])) or 'message'}: {fault['msg']}"}
+        except AfsError as error:
+            return {"error": self._without_folder(error)}
+
+    def _answer(self, message: _Message) -> dict[str, Any]:
+        if message.action == "list":
+            return self._list()
+        if (image := self._images().get(message.image)) is None:
+            raise AfsError("This image has been changed or removed since it was listed")
+        if message.action == "open":
+            return self._open(image)
+        if message.action == "propose":
+            return {"polygons": _for_editor(polygons_from_mask(self._probability(_read(image))))}
+        return self._change(image, message)
+
+    def _images(self) -> dict[str, Path]:
+        """By key. A key covers the path and the time, so a late save never lands on another image of the same name."""
+        paths = files_in(self.folder, PHOTO_SUFFIXES)
+        return {_digest(repr((path, path.stat().st_mtime_ns)).encode()): path for path in paths}
+
+    def _list(self) -> dict[str, Any]:
+        """Least certain first, then those that are done, then those whose label is faulty."""
+        images = self._images()
+        if self.propose:
+            unranked = [key for key in images if key not in self._uncertainty]
+            for key in unranked[:RANK_BATCH]:
+                self._uncertainty[key] = self._rank(images[key])
+            if len(unranked) > RANK_BATCH:
+                return {"unranked": len(unranked) - RANK_BATCH, "total": len(images)}
+        states = {key: _state(image) for key, image in images.items()}
+        order = sorted(images, key=lambda key: (_STATES.index(states[key]), -self._uncertainty.get(key, 0)))
+        listed = [{"key": key, "name": _text(images[key].name), "state": states[key]} for key in order]
+        return {"images": listed, "proposes": self.propose is not None, "maxPoints": MAX_POINTS}
+
+    def _rank(self, image: Path) -> float:
+        try:
+            return uncertainty(self._probability(_read(image))) if _state(image) == "todo" else 0
+        except AfsError:
+            return -1  # last; opening it gives the cause
+
+    def _probability(self, rgb: np.ndarray) -> np.ndarray:
+        if self.propose is None:
+            raise AfsError("No model was given to propose outlines")
+        probability = np.asarray(self.propose(rgb), np.float32)
+        if probability.shape != rgb.shape[:2]:
+            raise AfsError(f"The model gave a map of shape {probability.shape} for an image of {rgb.shape[:2]}")
+        return probability
+
+    def _open(self, image: Path) -> dict[str, Any]:
+        rgb = _read(image)
+        height, width, _ = rgb.shape
+        reply = {"picture": _data_url(rgb), "width": width, "height": height, "revision": _revision(image)}
+        try:
+            label = _stored(image)
+        except AfsError as error:
+            return reply | {"polygons": [], "origin": "faulty", "notice": self._without_folder(error)}
+        if label:
+            unused = ", ".join(sorted({repr(shape["label"]) for shape in label.other["shapes"]}))
+            notice = f"Kept in the file, but no part of the mask: {unused}" if unused else ""
+            origin = "model" if label.model_labelled else "user"
+            return reply | {"polygons": _for_editor(label.polygons), "origin": origin, "notice": notice}
+        try:
+            polygons, notice = polygons_from_mask(self._probability(rgb)) if self.propose else [], ""
+        except AfsError as error:
+            polygons, notice = [], self._without_folder(error)
+        return reply | {"polygons": _for_editor(polygons), "origin": "model" if polygons else "none", "notice": notice}
+
+    def _change(self, image: Path, message: _Message) -> dict[str, Any]:
+        """Save a label, or remove one whose every step has been undone. A faulty file is left as it is."""
+        label = _stored(image) or Label(image, *upright_size(image))
+        if message.revision != _revision(image):
+            return {"error": f"{_text(label.path.name)} has been changed elsewhere", "revision": _revision(image)}
+        try:
+            if message.action == "remove":
+                label.path.unlink(missing_ok=True)
+            else:
+                label.polygons = [Polygon(p.kind, p.points, json.loads(p.original)) for p in message.polygons]
+                label.model_labelled = message.model_labelled
+                label.save()
+        except (OSError, ValueError) as error:
+            raise AfsError(f"{label.path}: not changed ({str(error).splitlines()[0]})") from error
+        return {"revision": _revision(image)}
+
+    def _without_folder(self, error: AfsError) -> str:
+        return _text(str(error).replace(str(self.folder / "x")[:-1], "").replace(str(self.folder), "The folder"))
+
+
+_STATES = ("todo", "done", "faulty")
+
+
+def _state(image: Path) -> str:
+    try:
+        label = _stored(image)
+    except AfsError:
+        return "faulty"
+    return "done" if label and not label.model_labelled else "todo"
+
+
+def _stored(image: Path) -> Label | None:
+    if not label_path(image).exists():
+        return None
+    label = Label.load(label_path(image))
+    if not label.image.samefile(image):
+        raise AfsError(f"{label.path}: imagePath: this label belongs to {label.image.name}; rename {image.name}")
+    return label
+
+
+def _revision(image: Path) -> str | None:
+    try:
+        return _digest(label_path(image).read_bytes())
+    except OSError:
+        return None
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+def _text(name: str) -> str:
+    """A file name that JSON can carry, even if its bytes are not UTF-8."""
+    return name.encode(errors="replace").decode()
+
+
+def _read(image: Path) -> np.ndarray:
+    return next(open_media(image).frames()).rgb()
+
+
+def _data_url(rgb: np.ndarray) -> str:
+    picture, jpeg = Image.fromarray(rgb), io.BytesIO()
+    picture.thumbnail((SHOWN_SIZE, SHOWN_SIZE))
+    picture.save(jpeg, "JPEG", quality=92)
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()
+
+
+def _for_editor(polygons: list[Polygon]) -> list[dict[str, Any]]:
+    return [{"kind": p.kind, "points": p.points, "original": json.dumps(p.original)} for p in polygons]

@@ -1,0 +1,35 @@
+"""The AST annotation tool in JupyterLab."""
+
+from typing import Any
+
+import anywidget
+
+from afs.annotate.editor import script
+from afs.annotate.session import AnnotationSession
+
+_HOST = """
+export default {
+  render({ model, el }) {
+    const editor = mountEditor(el, (letter) => model.send(letter));
+    model.on("msg:custom", editor.receive);
+    return editor.close;
+  },
+};
+"""
+
+
+class AnnotationWidget(anywidget.AnyWidget):
+    """`AnnotationWidget(AnnotationSession("frames"))` as a cell's last line shows the editor.
+
+    Images travel as messages and not as widget state, so no face is ever saved into the notebook.
+    """
+
+    _esm = script() + _HOST
+
+    def __init__(self, session: AnnotationSession) -> None:
+        super().__init__()
+        self._session = session
+        self.on_msg(self._relay)
+
+    def _relay(self, _widget: Any, letter: dict[str, Any], _buffers: Any) -> None:
+        self.send({"ticket": letter["ticket"], "reply": self._session.handle(letter["message"])})

@@ -1,0 +1,214 @@
+"""The editor in a real browser, through Gradio and through JupyterLab."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+
+import gradio as gr
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from afs.annotate.labels import Label, Polygon
+from afs.annotate.session import AnnotationSession
+from afs.ui.editor import annotation_editor, reopen
+from tests.annotate.helpers import HEIGHT, WIDTH, block, corners, iou, picture, propose
+
+PATIENCE = 60_000
+
+
+class Editor:
+    """Drives the editor on a page. Positions are in the image's pixels."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def at(self, x, y):
+        box = self.page.locator(".surface image").bounding_box()
+        return box["x"] + x * box["width"] / WIDTH, box["y"] + y * box["height"] / HEIGHT
+
+    def click(self, *points, **options):
+        for point in points:
+            self.page.mouse.click(*self.at(*point), **options)
+
+    def drag(self, start, end):
+        self.page.mouse.move(*self.at(*start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.at(*end), steps=3)
+        self.page.mouse.up()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def button(self, name):
+        return self.page.locator(".editor").get_by_role("button", name=name, exact=True)
+
+    def shows(self, status):
+        expect(self.page.locator(".editor .status")).to_have_text(status, timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def app():
+    sessions = {}
+    with gr.Blocks(analytics_enabled=False) as blocks:
+        visitor = gr.State()
+        editor = annotation_editor(lambda _request, name: sessions.get(name), [visitor])
+
+        def arrive(request: gr.Request):
+            return request.query_params["visitor"], reopen()
+
+        blocks.load(arrive, outputs=[visitor, editor])
+    _, url, _ = blocks.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
+    yield url, sessions
+    blocks.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1100, "height": 1000}, has_touch=True) as context:
+        context.set_default_timeout(PATIENCE)
+        context.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        yield context.new_page()
+
+
+@pytest.fixture
+def visit(app, page, tmp_path):
+    def visit(model, status):
+        url, sessions = app
+        sessions[tmp_path.name] = AnnotationSession(tmp_path, model)
+        page.goto(f"{url}?visitor={tmp_path.name}")
+        editor = Editor(page)
+        editor.shows(status)
+        return editor
+
+    return visit
+
+
+def test_draw_drag_and_save(visit, tmp_path):
+    picture(tmp_path / "<b>${a}.png"), picture(tmp_path / "b.png")
+    editor, face = visit(None, "No label yet"), block(10, 10, 50, 40)
+
+    def saved():
+        editor.shows("Saved")
+        return Label.load(tmp_path / "<b>${a}.json")
+
+    editor.click((10, 10), (50, 10), (35, 25), (10, 40), (10, 10))
+    assert iou(saved().mask(), face) < 0.7
+    editor.drag((35, 25), (50, 40))
+    assert (saved().mask() == face).all()
+
+    editor.drag((30, 10), (30, 2))  # inserts a point
+    assert saved().mask()[5, 30] and len(saved().polygons[0].points) == 5
+    editor.click((30, 2), button="right")
+    assert (saved().mask() == face).all()
+    editor.press("Control+z")
+    assert saved().mask()[5, 30]
+
+    width = editor.at(WIDTH, 0)[0] - editor.at(0, 0)[0]
+    editor.press("Control+y", "+", "o")
+    assert editor.at(WIDTH, 0)[0] - editor.at(0, 0)[0] == pytest.approx(1.5 * width, abs=1)
+    editor.click(*corners(20, 20, 30, 30))
+    editor.press("Enter", "n")
+    editor.shows("No label yet")
+    editor.press("p")
+    assert (saved().mask() == face & ~block(20, 20, 30, 30)).all() and not saved().model_labelled
+    dashes = "path => getComputedStyle(path).strokeDasharray"
+    assert editor.page.locator(".face.line").last.evaluate(dashes) == "none"
+    assert editor.page.locator(".occluder.line").last.evaluate(dashes) != "none"
+    expect(editor.page.locator(".editor option").first).to_have_text("✓ <b>${a}.png")
+
+
+def test_a_proposal_is_saved_only_once_changed_or_accepted(visit, tmp_path):
+    picture(tmp_path / "a.png", 250), picture(tmp_path / "doubtful.png", 60)
+    editor, path = visit(propose, "Proposed by the model"), tmp_path / "doubtful.json"
+    editor.click((30, 25))  # one point is no outline yet
+    editor.press("Escape")
+    editor.shows("Proposed by the model")
+    assert not path.exists()
+    editor.drag((30, 10), (30, 5))
+    editor.shows("Saved")
+    assert path.exists()
+    editor.press("Control+z")
+    editor.shows("Proposed by the model")
+    assert not path.exists()
+    editor.press("a")
+    expect(editor.page.locator(".editor option:checked")).to_have_text("○ a.png", timeout=PATIENCE)
+    assert iou(Label.load(path).mask(), block(10, 10, 50, 40)) > 0.95 and not Label.load(path).model_labelled
+    assert not (tmp_path / "a.json").exists()
+
+
+def test_touch_and_a_label_changed_elsewhere(visit, page, tmp_path):
+    theirs = Label(picture(tmp_path / "a.png"), WIDTH, HEIGHT, [Polygon("face", corners(1, 1, 9, 9))])
+    editor, screen = visit(None, "No label yet"), page.context.new_cdp_session(page)
+
+    def swipe(start, end):
+        steps = [[dict(zip("xy", editor.at(*point), strict=True)) for point in points] for points in (start, end)]
+        for kind, points in zip(("touchStart", "touchMove", "touchEnd"), (*steps, []), strict=True):
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    theirs.save()
+    for point in (10, 10), (50, 10), (40, 30), (10, 40):
+        page.touchscreen.tap(*editor.at(*point))
+    editor.button("Finish").tap()
+    editor.shows("Not saved")
+    assert Label.load(theirs.path) == theirs
+    editor.button("Save mine").tap()
+    editor.shows("Saved")
+    swipe([(40, 30)], [(50, 40)])
+    width = editor.at(WIDTH, 0)[0] - editor.at(0, 0)[0]
+    swipe([(25, 25), (35, 25)], [(20, 25), (40, 25)])
+    editor.shows("Saved")
+    assert editor.at(WIDTH, 0)[0] - editor.at(0, 0)[0] == pytest.approx(2 * width, rel=0.02)
+    assert (Label.load(theirs.path).mask() == block(10, 10, 50, 40)).all()
+
+
+@pytest.fixture
+def jupyterlab(tmp_path):
+    """The address of a notebook whose one cell shows the widget."""
+    cell = nbformat.v4.new_code_cell(
+        "from afs.annotate.session import AnnotationSession\n"
+        "from afs.annotate.widget import AnnotationWidget\n"
+        "AnnotationWidget(AnnotationSession('.'))"
+    )
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "annotate.ipynb")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port, token = free.getsockname()[1], secrets.token_hex()
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    environment = os.environ | dict.fromkeys(folders, str(tmp_path / ".jupyter")) | {"JUPYTER_TOKEN": token}
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
+    offline = [
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    with subprocess.Popen([*command, *offline, "--ServerApp.port_retries=0"], cwd=tmp_path, env=environment) as server:
+        try:
+            while True:
+                assert server.poll() is None, "JupyterLab stopped"
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/lab/tree/annotate.ipynb?token={token}"
+        finally:
+            server.terminate()
+
+
+def test_the_widget_in_jupyterlab(jupyterlab, page, tmp_path):
+    picture(tmp_path / "a.png"), picture(tmp_path / "b.png")
+    page.goto(jupyterlab)
+    page.get_by_text("| Idle").wait_for()
+    page.locator(".jp-Cell .cm-content").click()
+    editor = Editor(page)
+    editor.press("Control+Enter")
+    editor.shows("No label yet")
+    editor.click(*corners(10, 10, 50, 40))
+    editor.press("Enter", "m", "a")  # in a notebook, these keys would edit the cell, change its type and add another
+    editor.shows("No label yet")
+    assert (Label.load(tmp_path / "a.json").mask() == block(10, 10, 50, 40)).all()
+    expect(page.locator(".jp-Cell")).to_have_count(1)
