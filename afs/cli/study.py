@@ -1,0 +1,137 @@
+"""`afs study`: rating studies."""
+
+import argparse
+from pathlib import Path
+
+from afs.cli._options import Commands, add_consent
+from afs.errors import AfsError
+
+
+def register(commands: Commands) -> None:
+    study = commands.add_parser("study", help="collect and analyse volunteers' ratings")
+    verbs = study.add_subparsers(required=True, metavar="VERB")
+
+    create = verbs.add_parser("create", help="make a study, with its link and QR code")
+    create.add_argument("folders", type=Path, nargs="*", metavar="DIR", help="folders written by `afs compare`")
+    create.add_argument("--demo", action="store_true", help="use the sample instead")
+    create.add_argument("--title", default="", help="shown to raters")
+    create.add_argument("--contact", default="", help="whom raters can ask, shown to them")
+    add_consent(create)
+    create.set_defaults(run=_create)
+    verbs.add_parser("list", help="list the studies").set_defaults(run=_list)
+
+    def verb(name: str, text: str, metavar: str = "STUDY", **defaults: object) -> argparse.ArgumentParser:
+        parser = verbs.add_parser(name, help=text)
+        parser.add_argument("study", metavar=metavar)
+        parser.set_defaults(**defaults)
+        return parser
+
+    link = verb("link", "show a study's link and QR code again", run=_link)
+    for parser in (create, link):
+        parser.add_argument("--url", help="the app's address (default: this machine's, on the local network)")
+        parser.add_argument("--port", type=int, default=7860, help="the app's port (default: %(default)s)")
+
+    report = verb("report", "analyse a study, or a CSV with stimulus, rater and score", "STUDY|FILE.csv", run=_report)
+    report.add_argument("--json", action="store_true", help="print every figure as JSON")
+    report.add_argument("--out", type=Path, metavar="FILE.html", help="also write a page with the plots")
+    export = verb("export", "write every answer as CSV", run=_export)
+    export.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
+    for parser in (report, export):
+        parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+
+    verb("close", "take no new raters", run=_set_open, is_open=False)
+    verb("open", "take raters again", run=_set_open, is_open=True)
+    delete = verb("delete", "erase a study with its pictures and votes", run=_delete)
+    delete.add_argument("--yes", action="store_true", help="confirm it")
+
+
+def _create(args: argparse.Namespace) -> None:
+    from afs.study.address import checked_address
+    from afs.study.create import create_demo_study, create_study
+
+    if args.demo == bool(args.folders):
+        raise AfsError("Give either folders written by `afs compare`, or --demo")
+    if args.url:
+        checked_address(args.url)
+    if args.demo:
+        study, key = create_demo_study(args.title, args.contact)
+    else:
+        study, key = create_study(args.folders, consent=args.consent, title=args.title, contact=args.contact)
+    print(f"Study: {study.id}\nOwner's key: {key}")
+    print("Keep the key: it opens the results in the app, and is not shown again.")
+    try:
+        _print_link(study.id, args)
+    except AfsError as error:
+        print(f"No link yet. {error}, then run `afs study link {study.id}`.")
+
+
+def _link(args: argparse.Namespace) -> None:
+    from afs.study.studies import find_study
+
+    _print_link(find_study(args.study).id, args)
+
+
+def _print_link(study_id: str, args: argparse.Namespace) -> None:
+    import segno
+
+    from afs.study.address import checked_address, phone_address, rating_link
+
+    link = rating_link(checked_address(args.url) if args.url else phone_address("0.0.0.0", args.port), study_id)
+    print(f"Link for raters: {link}")
+    segno.make_qr(link).terminal(compact=True)
+    print("It works while the app is running and open to the network: afs app --host 0.0.0.0")
+
+
+def _list(args: argparse.Namespace) -> None:
+    from afs.study.studies import all_studies
+
+    for study in sorted(all_studies(), key=lambda study: study.design.consent.date):
+        print(study.id, study.design.consent.date, "open  " if study.is_open else "closed", study.design.title)
+
+
+def _report(args: argparse.Namespace) -> None:
+    from afs.study.analysis import analyse
+    from afs.study.ratings import read_csv, study_ratings
+    from afs.study.report import as_html, as_page, as_text
+    from afs.study.studies import find_study
+
+    if (path := Path(args.study)).is_file() or not args.study.isalnum():
+        title, report = path.name, analyse(read_csv(path))
+    else:
+        study = find_study(args.study)
+        title, report = study.design.title, analyse(study_ratings(study), study.design.measures())
+    if args.out:
+        _write(args, as_page(title, as_html(report)).encode())
+    print(report.model_dump_json(indent=1) if args.json else as_text(report))
+
+
+def _export(args: argparse.Namespace) -> None:
+    from afs.study.ratings import study_ratings, to_csv
+    from afs.study.studies import find_study
+
+    _write(args, to_csv(study_ratings(find_study(args.study))))
+    print(args.out)
+
+
+def _write(args: argparse.Namespace, content: bytes) -> None:
+    from afs.files import atomic
+
+    if args.out.exists() and not args.overwrite:
+        raise AfsError(f"{args.out}: is there already. Pass --overwrite to replace it")
+    with atomic(args.out) as draft:
+        draft.write_bytes(content)
+
+
+def _set_open(args: argparse.Namespace) -> None:
+    from afs.study.studies import find_study
+
+    find_study(args.study).set_open(args.is_open)
+
+
+def _delete(args: argparse.Namespace) -> None:
+    from afs.study.studies import find_study
+
+    study = find_study(args.study)
+    if not args.yes:
+        raise AfsError(f'{study.id}: this erases "{study.design.title}" and its votes for good. Confirm with --yes')
+    study.delete()

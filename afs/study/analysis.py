@@ -1,0 +1,179 @@
+"""From a table of ratings to the report's figures."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy import stats
+
+from afs.errors import AfsError
+from afs.study.design import REFERENCE
+from afs.study.screening import repeat_gaps, screen, vote_matrix
+from afs.study.statistics import fit_rater_model, holm, krippendorff_alpha, paired_p, row_means
+
+ENOUGH_RATERS = 15  # BT.500's minimum
+MOST_COMPARED = 100  # methods; the pairs grow with the square
+FEWEST_CORRELATED = 4  # stimuli
+
+
+class Cell(BaseModel):
+    mean: float
+    ci95: float
+    raters: int
+
+
+class Rater(BaseModel):
+    votes: int
+    bias: float
+    inconsistency: float
+    repeat_gap: float
+    rejected_for: list[str]
+
+
+class PairedTest(BaseModel):
+    scale: str
+    higher: str
+    lower: str
+    difference: float
+    ci95: float
+    raters: int
+    p: float
+    p_holm: float
+
+
+class Correlation(BaseModel):
+    scale: str
+    measure: str
+    spearman: float
+    pearson: float
+    stimuli: int
+
+
+class Report(BaseModel):
+    """Each `ci95` is a half-width. What cannot be computed is NaN, and null in JSON."""
+
+    format: int = 1
+    scales: list[str]
+    # By stimulus, over all raters. With several scales the keys are "stimulus:scale".
+    mos: dict[str, float]
+    ci95: dict[str, float]
+    standard_error: dict[str, float]
+    votes: dict[str, int]
+    p910_quality: dict[str, float]
+    p910_ci95: dict[str, float]
+    raters: dict[str, Rater]
+    rejected_raters: list[str]
+    table_all_raters: dict[str, dict[str, Cell]]  # method -> scale -> cell
+    # Over the raters who passed screening.
+    table: dict[str, dict[str, Cell]]
+    agreement: dict[str, float]
+    paired_tests: list[PairedTest]
+    correlations: list[Correlation]
+    notes: list[str]
+
+
+def scored(ratings: pd.DataFrame) -> pd.DataFrame:
+    """The rows that count: not warm-ups, repeats or checks, nor "nothing covers the face"."""
+    return ratings[(ratings.trial == "test") & ratings.score.notna()]
+
+
+def analyse(ratings: pd.DataFrame, measures: Mapping[str, Mapping[str, float]] | None = None) -> Report:
+    """`ratings` is a table from `afs.study.ratings`; `measures` holds the objective ones, by stimulus."""
+    if (tests := scored(ratings)).empty:
+        raise AfsError("There are no votes yet, warm-ups aside")
+    scales = list(ratings.scale[ratings.scale.isin(tests.scale)].unique())
+    votes = vote_matrix(tests)
+    items = [stimulus if len(scales) == 1 else f"{stimulus}:{scale}" for stimulus, scale in votes.index]
+    means, model = row_means(votes.to_numpy()), fit_rater_model(votes.to_numpy())
+    reasons, gaps = screen(ratings), repeat_gaps(ratings)
+    kept = tests[~tests.rater.isin(reasons)]
+    by_scale = {scale: kept[kept.scale == scale] for scale in scales if (kept.scale == scale).any()}
+
+    def by_item(values: np.ndarray) -> dict:
+        return dict(zip(items, values.tolist(), strict=True))
+
+    return Report(
+        scales=scales,
+        mos=by_item(means.mean),
+        ci95=by_item(means.ci95),
+        standard_error=by_item(means.standard_error),
+        votes=by_item(means.n),
+        p910_quality=by_item(model.quality),
+        p910_ci95=by_item(model.quality_ci95),
+        raters={
+            rater: Rater(
+                votes=votes[rater].count(),
+                bias=bias,
+                inconsistency=inconsistency,
+                repeat_gap=gaps.get(rater, np.nan),
+                rejected_for=reasons.get(rater, []),
+            )
+            for rater, bias, inconsistency in sorted(zip(votes.columns, model.bias, model.inconsistency, strict=True))
+        },
+        rejected_raters=[rater for rater in reasons if rater in votes],
+        table_all_raters=_table(tests),
+        table=_table(kept),
+        agreement={
+            # The hidden reference is easy to agree on, and would flatter the figure.
+            scale: krippendorff_alpha(vote_matrix(rows[rows.method != REFERENCE]).to_numpy(float))
+            for scale, rows in by_scale.items()
+        },
+        paired_tests=_paired_tests(kept) if tests.method.nunique() <= MOST_COMPARED else [],
+        correlations=[c for scale, rows in by_scale.items() for c in _correlations(scale, rows, measures or {})],
+        notes=_notes(tests, kept),
+    )
+
+
+def _table(tests: pd.DataFrame) -> dict[str, dict[str, Cell]]:
+    """Table 2. One rater's votes are not independent, so each rater counts once, by their mean for the method."""
+    by_rater = tests.pivot_table("score", ["method", "scale"], "rater")
+    means = row_means(by_rater.to_numpy(float))
+    table: dict[str, dict[str, Cell]] = {}
+    for (method, scale), mean, ci95, n in zip(by_rater.index, means.mean, means.ci95, means.n, strict=True):
+        table.setdefault(method, {})[scale] = Cell(mean=mean, ci95=ci95, raters=n)
+    return dict(sorted(table.items(), key=lambda row: row[0] == REFERENCE))
+
+
+def _paired_tests(tests: pd.DataFrame) -> list[PairedTest]:
+    """Every two methods on every scale, each rater's difference being taken on the scenes where they saw both."""
+    found = []
+    for scale, rows in tests[tests.method != REFERENCE].groupby("scale", sort=False):
+        scores = rows.pivot_table("score", "method", ["rater", "scene"])
+        if not (pairs := list(combinations(scores.index, 2))):
+            continue
+        firsts, seconds = (scores.loc[list(side)].to_numpy() for side in zip(*pairs, strict=True))
+        by_rater = pd.DataFrame(firsts - seconds, columns=scores.columns).T.groupby("rater").mean().T
+        means = row_means(by_rater.to_numpy())
+        for pair, mean, ci95, n, p in zip(pairs, means.mean, means.ci95, means.n, paired_p(means), strict=True):
+            if n > 1:
+                higher, lower = pair if mean >= 0 else pair[::-1]
+                names = {"scale": scale, "higher": higher, "lower": lower}
+                found.append(PairedTest(**names, difference=abs(mean), ci95=ci95, raters=n, p=p, p_holm=p))
+    for test, adjusted in zip(found, holm(np.array([test.p for test in found])).tolist(), strict=True):
+        test.p_holm = adjusted
+    return found
+
+
+def _correlations(scale: str, tests: pd.DataFrame, measures: Mapping[str, Mapping[str, float]]) -> list[Correlation]:
+    mos, found = tests.groupby("stimulus").score.mean(), []
+    for measure, values in pd.DataFrame.from_dict(dict(measures), orient="index").items():
+        both = pd.concat([mos, values], axis=1).dropna().to_numpy(float)
+        if len(both) >= FEWEST_CORRELATED and np.ptp(both, axis=0).all():
+            spearman, pearson = stats.spearmanr(*both.T).statistic, stats.pearsonr(*both.T).statistic
+            found.append(
+                Correlation(scale=scale, measure=measure, spearman=spearman, pearson=pearson, stimuli=len(both))
+            )
+    return found
+
+
+def _notes(tests: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
+    notes = []
+    if (count := kept.rater.nunique()) < ENOUGH_RATERS:
+        notes.append(f"Raters who passed screening: {count}. With fewer than {ENOUGH_RATERS}, a study is only a pilot.")
+    if doubles := tests.duplicated(["stimulus", "scale", "rater"]).sum():
+        notes.append(f"Rows that repeat a rater's vote on a stimulus: {doubles}. Such votes count once, as their mean.")
+    if tests.method.nunique() > MOST_COMPARED:
+        notes.append(f"No paired tests: there are over {MOST_COMPARED} things to compare. Add a `method` column.")
+    return notes

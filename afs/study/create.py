@@ -1,0 +1,114 @@
+"""Makes a study from the folders that `afs compare` writes."""
+
+import math
+import secrets
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from afs.consent import require_consent
+from afs.errors import AfsError
+from afs.files import atomic
+from afs.media import manifest
+from afs.media.reader import open_media
+from afs.media.writer import MarkedWriter
+from afs.metrics.comparison import INDEX, Comparison
+from afs.study.design import REFERENCE, Design, Scene, Stimulus
+from afs.study.store import open_store
+from afs.study.studies import Study, legible_token
+
+TITLE = "Face swap ratings"
+LONGEST_SECONDS = 60  # a rater watches each clip to its end
+PORTRAIT_PIXELS = 512
+
+
+def create_study(
+    comparisons: Sequence[Path], *, consent: bool, title: str = "", contact: str = ""
+) -> tuple[Study, str]:
+    """The new study and its owner's key, which is not stored. Each folder is a scene; its files are copied."""
+    record = require_consent(consent)
+    folders = list(dict.fromkeys(Path(folder).resolve() for folder in comparisons))
+    if not folders:
+        raise AfsError("A study needs at least one comparison folder")
+    loaded = [Comparison.load(folder) for folder in folders]
+    design = Design(title=title.strip() or TITLE, contact=contact.strip(), consent=record, scenes=[], stimuli=[])
+    study, key = Study(legible_token(10), design, True, open_store()), f"afs-{legible_token(28)}"
+    try:
+        for folder, comparison in zip(folders, loaded, strict=True):
+            _add_scene(study, folder, comparison)
+        study.save(key)
+    except BaseException:
+        shutil.rmtree(study.folder, ignore_errors=True)
+        raise
+    return study, key
+
+
+def create_demo_study(title: str = "", contact: str = "") -> tuple[Study, str]:
+    """A study of the sample: an invented person, on licensed footage. It starts with no votes."""
+    from afs.metrics.compare import demo_comparison
+
+    open_store()  # refuse before the work, not after it
+    with tempfile.TemporaryDirectory() as scratch:
+        return create_study([demo_comparison(Path(scratch) / "sample")], consent=True, title=title, contact=contact)
+
+
+def gather_upload(files: Sequence[Path], folder: Path) -> Path:
+    """Rebuild an uploaded comparison in `folder`. Uploads keep only their names; its index may name no others."""
+    uploaded = {file.name: file for file in files}
+    if [file.name for file in files].count(INDEX) != 1:
+        raise AfsError(f"Choose one folder written by `afs compare`: it has one {INDEX}")
+    comparison = Comparison.load(uploaded[INDEX].parent)
+
+    def take(name: str) -> str:
+        name = Path(name).name
+        if [file.name for file in files].count(name) != 1:
+            raise AfsError(f"{name}: the uploaded folder must hold exactly one file of this name")
+        _copy(uploaded[name], folder / name)
+        return name
+
+    comparison.source, comparison.target = take(comparison.source), take(comparison.target)
+    comparison.results = {method: take(name) for method, name in comparison.results.items()}
+    comparison.save(folder)
+    return folder
+
+
+def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
+    if not comparison.results or REFERENCE in map(str.casefold, comparison.results):
+        raise AfsError(f'{folder}: a comparison needs at least one result, and none may be called "{REFERENCE}"')
+    target = open_media(folder / comparison.target)
+    if (seconds := target.duration or 0) > LONGEST_SECONDS:
+        raise AfsError(f"{target.path}: {seconds:.0f} s is too long to rate. Compare at most {LONGEST_SECONDS} s")
+
+    def blind(suffix: str) -> Path:
+        return study.folder / f"{secrets.token_hex(8)}{suffix.lower()}"
+
+    design, scene = study.design, len(study.design.scenes)
+    for method, name in comparison.results.items():
+        result = open_media(folder / name)
+        if not (consent := manifest.read(result.path).consent):
+            raise AfsError(f"{result.path}: its marks are missing or broken. Run `afs compare` again")
+        _copy(result.path, copy := blind(result.path.suffix))
+        measures = {name: e.mean for name, e in comparison.measures.get(method, {}).items() if math.isfinite(e.mean)}
+        design.stimuli.append(Stimulus(scene=scene, method=method, file=copy.name, measures=measures))
+
+    # The reference takes the results' format, marks and date of consent. It is also what is shown as the target.
+    reference = blind(copy.suffix)
+    with MarkedWriter(reference, target, consent) as writer:
+        for frame in target.frames():
+            writer.write(frame)
+    design.stimuli.append(Stimulus(scene=scene, method=REFERENCE, file=reference.name))
+
+    portrait = Image.fromarray(next(open_media(folder / comparison.source).frames()).rgb())
+    portrait.thumbnail((PORTRAIT_PIXELS, PORTRAIT_PIXELS))
+    with atomic(source := blind(".jpg")) as draft:
+        portrait.save(draft, quality=92)
+    # Scenes are numbered: folders are often named after the people in them, and may share a name.
+    design.scenes.append(Scene(name=f"scene{scene + 1}", source=source.name, target=reference.name, seconds=seconds))
+
+
+def _copy(original: Path, copy: Path) -> None:
+    with atomic(copy) as draft:
+        shutil.copyfile(original, draft)

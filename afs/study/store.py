@@ -1,0 +1,136 @@
+"""The database of studies, raters and votes: SQLite in the studies' folder, or `AFS_DATABASE_URL`."""
+
+import hashlib
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from afs.errors import AfsError
+from afs.files import home
+from afs.study.hosting import outlives_restart
+
+SCHEMA_VERSION = 1
+
+schema = sa.MetaData()
+version = sa.Table("afs_schema", schema, sa.Column("version", sa.Integer, primary_key=True, autoincrement=False))
+studies = sa.Table(
+    "afs_studies",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("key_hash", sa.Text, nullable=False, unique=True),
+    sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Column("design", sa.JSON, nullable=False),
+)
+raters = sa.Table(
+    "afs_raters",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),  # the pseudonym in results
+    sa.Column("study", sa.ForeignKey(studies.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("token_hash", sa.Text, nullable=False, unique=True),
+    sa.Column("code", sa.Text, nullable=False, unique=True),
+    sa.Column("started", sa.Double, nullable=False),  # when they agreed, in seconds since 1970
+    sa.Column("plan", sa.JSON, nullable=False),
+    sa.Column("answered", sa.Integer, nullable=False),
+)
+votes = sa.Table(
+    "afs_votes",
+    schema,
+    sa.Column("rater", sa.ForeignKey(raters.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("scores", sa.JSON, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("comment", sa.Text, nullable=False),
+)
+
+
+class StoreUnavailable(AfsError):
+    """The database did not answer. Nothing was changed, and trying again may work."""
+
+
+def digest(secret: str) -> str:
+    """What is stored in place of an owner's key or a rater's token. Both are long and random, so no salt is needed."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Store:
+    """`folder` holds each study's pictures, and the database unless `url` names one."""
+
+    def __init__(self, folder: Path, url: str | None = None) -> None:
+        if not outlives_restart(folder):
+            raise AfsError(
+                f"{folder}: a Space wipes this folder when it restarts, so the study and its votes would be lost. "
+                "Mount a private storage bucket, and set AFS_STUDIES to a folder in it"
+            )
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise AfsError(f"{folder}: could not be made ({error.strerror})") from error
+        self.folder = folder
+        self.engine = _postgresql(url) if url else _sqlite(folder / "studies.sqlite")
+        # SQLite has one writer, and makes the others sleep and retry. A lock hands over without the sleep.
+        self._turn: AbstractContextManager[object] = nullcontext() if url else threading.Lock()
+        self._prepare()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """All of the block is on disk when it ends, or none of it."""
+        try:
+            with self._turn, self.engine.begin() as connection:
+                yield connection
+        except sa.exc.DatabaseError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise StoreUnavailable(f"{self.engine.url.database}: the studies' database failed ({cause})") from error
+
+    def _prepare(self) -> None:
+        with self.transaction() as db:
+            if db.dialect.name == "postgresql":
+                db.execute(sa.select(sa.func.pg_advisory_xact_lock(0xAF5)))  # replicas may start together
+            if not sa.inspect(db).has_table(version.name):
+                schema.create_all(db)
+                db.execute(version.insert().values(version=SCHEMA_VERSION))
+            if (found := db.scalar(version.select())) != SCHEMA_VERSION:
+                raise AfsError(
+                    f"{self.engine.url.database}: its schema is version {found}, "
+                    f"and this release reads version {SCHEMA_VERSION}. Upgrade afs"
+                )
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    # No pool and no write-ahead log: a bucket uploads a file when it is closed, and has no shared memory.
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)), poolclass=sa.NullPool, connect_args={"timeout": 30}
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None
+        # secure_delete overwrites the answers of a rater who withdraws.
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
+
+    sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
+    return engine
+
+
+def _postgresql(url: str) -> sa.Engine:
+    problem = AfsError("AFS_DATABASE_URL: not of the form postgresql://USER:PASSWORD@HOST/DATABASE")
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise problem from None
+    if parsed.get_backend_name() not in ("postgresql", "postgres"):
+        raise problem
+    return sa.create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+
+
+_open = cache(Store)
+
+
+def open_store() -> Store:
+    """The store that the environment names, opened once."""
+    return _open(Path(os.environ.get("AFS_STUDIES") or home() / "studies"), os.environ.get("AFS_DATABASE_URL") or None)

@@ -1,0 +1,73 @@
+"""The rater's page. Its script calls `rater`, which goes round Gradio's queue and so never waits for a heavy job.
+
+Pictures travel in those calls too: they get no URL, no name and no copy in Gradio's cache.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import Any
+
+import gradio as gr
+import jinja2
+from pydantic import ValidationError, validate_call
+
+from afs.errors import AfsError
+from afs.media.encode import MIME_TYPES
+from afs.study import sitting
+from afs.study.design import SITTING_SECONDS
+from afs.study.report import data_url
+from afs.study.scales import SCALES
+from afs.study.store import StoreUnavailable
+
+_STEPS = {
+    step.__name__: validate_call(step)
+    for step in (
+        sitting.resume,
+        sitting.join,
+        sitting.cast,
+        sitting.picture,
+        sitting.withdraw,
+        sitting.withdraw_by_code,
+    )
+}
+_THREADS = ThreadPoolExecutor(8, "rate")  # the page's own, so that other pages cannot use them up
+
+
+def answer(message: object) -> dict[str, Any]:
+    """The reply to {"step": a function of `afs.study.sitting`, **its arguments}."""
+    try:
+        match message:
+            case {"step": str(step), **arguments} if step in _STEPS:
+                reply = _STEPS[step](**arguments)
+                if step == "picture":
+                    return {"url": data_url(reply.read_bytes(), MIME_TYPES[reply.suffix])}
+                return reply or {}
+        return {"error": "The page sent an unknown step. Reload it"}
+    except ValidationError as error:
+        first = error.errors()[0]
+        return {"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}
+    except StoreUnavailable:
+        return {"retry": True}
+    except OSError:
+        return {"error": "A picture of this study is missing on the server. Tell its organiser"}
+    except AfsError as error:
+        return {"error": str(error)}
+
+
+async def rater(message: object) -> dict[str, Any]:
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, answer, message)
+
+
+def build() -> None:
+    html, css, script = ((files("afs.ui") / f"rate.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+    page = jinja2.Template(html, autoescape=True).render(
+        scales=SCALES, cap=SITTING_SECONDS // 60, comment_length=sitting.COMMENT_LENGTH
+    )
+    gr.HTML(
+        f"<style>{css}</style>{page}",
+        js_on_load=script,
+        server_functions=[rater],
+        apply_default_css=False,
+        elem_id="afs-rate",
+    )

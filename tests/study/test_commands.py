@@ -1,0 +1,47 @@
+import json
+import re
+import sys
+from types import SimpleNamespace
+
+from afs.cli import main
+from afs.study.studies import all_studies, owned_study
+from tests.study.rig import generated_comparison, sit
+
+
+def test_a_study_from_start_to_end(stills, tmp_path, capsys):
+    def afs(*words, status=0):
+        assert main(["study", *map(str, words)]) == status
+        return "".join(capsys.readouterr())
+
+    assert "Consent" in afs("create", stills, status=1)
+    assert "cannot reach" in afs("create", stills, "--consent", "--url", "http://localhost:7860", status=1)
+    assert all_studies() == []
+    printed = afs("create", stills, "--consent", "--title", "Class 7", "--url", "https://school.example/")
+    study = owned_study(re.search(r"key: (\S+)", printed)[1])
+    assert f"https://school.example/rate?study={study.id}" in printed and "█" in printed
+    assert "no votes yet" in afs("report", study.id, status=1)
+
+    sit(study), sit(study)
+    assert "3.00 ± 0.00 (2)" in afs("report", study.id, "--out", tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text().count("data:image/png") == 3
+    afs("export", study.id, "--out", tmp_path / "votes.csv")
+    assert "--overwrite" in afs("export", study.id, "--out", tmp_path / "votes.csv", status=1)
+    report = json.loads(afs("report", tmp_path / "votes.csv", "--json"))
+    assert (report["mos"]["scene1/warp:identity"], report["rejected_raters"]) == (3, [])
+
+    afs("close", study.id)
+    assert "--yes" in afs("delete", study.id, status=1)
+    assert "closed Class 7" in afs("list")
+    afs("delete", study.id, "--yes")
+    assert afs("list") == ""
+
+
+def test_the_demo_study_starts_empty_and_keeps_its_key_without_a_network(monkeypatch, capsys):
+    compare = SimpleNamespace(demo_comparison=lambda out: generated_comparison(out, ".png"))
+    monkeypatch.setitem(sys.modules, "afs.metrics.compare", compare)
+    monkeypatch.setattr("psutil.net_if_addrs", dict)
+    assert main(["study", "create", "--demo"]) == 0
+    printed = capsys.readouterr().out
+    study = owned_study(re.search(r"key: (\S+)", printed)[1])
+    assert "No link yet" in printed and len(list(study.folder.iterdir())) == 6
+    assert main(["study", "report", study.id]) == 1

@@ -1,0 +1,43 @@
+from collections import Counter
+from random import Random
+
+import pytest
+
+from afs.consent import require_consent
+from afs.study.design import PLANNED_SECONDS, REFERENCE, Design, Scene, Stimulus, plan_sitting, trial_count
+
+
+def design_of(scenes, methods, seconds):
+    names = [*map(str, range(methods)), REFERENCE]
+    return Design(
+        title="",
+        contact="",
+        consent=require_consent(True),
+        scenes=[Scene(name=str(scene), source="", target="", seconds=seconds) for scene in range(scenes)],
+        stimuli=[Stimulus(scene=scene, method=name, file="") for scene in range(scenes) for name in names],
+    )
+
+
+@pytest.mark.parametrize(("scenes", "methods", "seconds"), [(1, 1, 0), (1, 4, 20), (6, 6, 3), (20, 4, 10), (3, 6, 60)])
+def test_sittings_are_complete_short_and_balanced(scenes, methods, seconds):
+    design, load, random = design_of(scenes, methods, seconds), Counter(), Random(0)
+    for _ in range(50):
+        plan = plan_sitting(design, load, random)
+        tests = [trial.stimulus for trial in plan if trial.kind == "test"]
+        load.update(tests)
+        assert len(plan) == trial_count(len(tests)) <= PLANNED_SECONDS / design.trial_seconds()
+        assert [trial.kind for trial in plan[:3]] == ["warm-up", "warm-up", "test"]
+        assert {trial.kind for trial in plan[2:]} == {"test", "repeat", "check"}
+        assert len(set(tests)) == len(tests) and REFERENCE in {design.stimuli[index].method for index in tests}
+        for position, trial in enumerate(plan):
+            assert (trial.asked is not None) == (trial.kind == "check")
+            if trial.kind == "repeat":
+                assert trial.stimulus in [before.stimulus for before in plan[: position - 1] if before.kind == "test"]
+    counts = [load[index] for index, stimulus in enumerate(design.stimuli) if stimulus.method != REFERENCE]
+    assert max(counts) - min(counts) <= 1
+
+
+def test_every_stimulus_comes_first_about_equally_often():
+    design, random = design_of(2, 2, 3), Random(0)
+    firsts = Counter(plan_sitting(design, {}, random)[2].stimulus for _ in range(600))
+    assert len(firsts) == 6 and min(firsts.values()) > 70

@@ -1,0 +1,50 @@
+import csv
+
+import pandas as pd
+import pytest
+
+from afs.errors import AfsError
+from afs.study.ratings import EXPORTED, read_csv, to_csv
+
+SAVED_AS = {
+    "clean": "stimulus,rater,score\ncafé,007,4.5\nNA,007,\nNA,r2,2\n",
+    "German Excel": "\ufeffsep=;\r\nStimulus;Rater;Score;;\r\ncafé;007;4,5;;\r\nNA;007;;;\r\nNA;r2;2;;\r\n;;;;\r\n",
+    "notes": 'Ratings, May\n\n Score ,RATER,stimulus,x\n"4,5", 007 ,café\n\nn/a,007,NA\n2.0,r2,NA,"a\nb"\n,,Note',
+    "tabs on a Mac": "stimulus\trater\tscore\rcafe\u0301\t'007\t4.5\rstimulus\trater\tscore\rNA\t007\t-\rNA\tr2\t2\xa0",
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_files_as_spreadsheets_save_them(form, tmp_path):
+    (tmp_path / "r.csv").write_bytes(SAVED_AS[form].encode())
+    table = read_csv(tmp_path / "r.csv")[["stimulus", "rater", "score"]].fillna(-1)
+    assert table.to_numpy().tolist() == [["café", "007", 4.5], ["NA", "007", -1], ["NA", "r2", 2]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no line names the columns"),
+        (b"stimulus,rater,score\n", "no scores"),
+        (b"stimulus,rater,score,Score\na,r,1,2", 'two "score" columns'),
+        (b"stimulus,rater,score\na,r,4,5", "line 2 has more cells"),
+        (b"stimulus,rater,score\na,r,4\n\nb,r,good", 'line 4: the score "good"'),
+        (b"stimulus,rater,score\na,r,1e999", "not a number"),
+        (b"stimulus,rater,score\na,r,4\nTotal,,4", "line 3 has no rater"),
+        (b"stimulus,rater,score\na,r,4\nb,R,4", '"R" the same as "r"'),
+        (b'stimulus,rater,score\n"a,r,4\nb,r,4', "unexpected end"),
+        (b"stimulus,rater,score\ncaf\xe9,r,4", "CSV UTF-8"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_cause(content, cause, tmp_path):
+    (tmp_path / "r.csv").write_bytes(content)
+    with pytest.raises(AfsError, match=rf"r\.csv: .*{cause}"):
+        read_csv(tmp_path / "r.csv")
+
+
+def test_exported_text_stays_text():
+    converted = ["=1+1", "+1", "-1", "@SUM(A1)", "007", "1/2", "May 5", "TRUE", "＝1"]
+    comments = [*converted, 'Blurry, "wax" 蝋', "a;=1", ""]
+    exported = to_csv(pd.DataFrame([dict.fromkeys(EXPORTED, "x") | {"comment": text} for text in comments]))
+    cells = [row["comment"] for row in csv.DictReader(exported.decode("utf-8-sig").splitlines())]
+    assert cells == [*(f"'{text}" for text in converted), 'Blurry, "wax" 蝋', "a;'=1", ""]
