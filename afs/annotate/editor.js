@@ -64,7 +64,8 @@ const KEYS = {
 function keyName({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   const control = ctrlKey || metaKey;
   const shift = shiftKey && (control || key.length > 1); // some layouts need Shift for + or 0
-  return `${altKey ? "Alt+" : ""}${control ? "Ctrl+" : ""}${shift ? "Shift+" : ""}${key[0].toUpperCase()}${key.slice(1)}`;
+  const name = key[0].toUpperCase() + key.slice(1);
+  return [altKey && "Alt", control && "Ctrl", shift && "Shift", name].filter(Boolean).join("+");
 }
 
 class Editor {
@@ -105,7 +106,7 @@ class Editor {
       fit: [shown, () => surface.fit(false)],
       mask: [shown, () => (root.dataset.mask = MASK_VIEWS[(MASK_VIEWS.indexOf(root.dataset.mask) + 1) % 3])],
       retry: [() => this.failed, () => this.queue(() => ((this.failed = false), this.save()))],
-      discard: [() => this.failed, () => this.queue(() => this.open(this.position))],
+      discard: [() => this.failed, () => this.queue(() => this.discard())],
     };
     for (const button of root.querySelectorAll("[data-do]")) {
       if (KEYS[button.dataset.do]) button.title = `Key: ${KEYS[button.dataset.do].join(" or ")}`;
@@ -124,6 +125,7 @@ class Editor {
     if (!name || event.target.matches("select") || (event.key === "Enter" && event.target !== this.root)) return;
     event.preventDefault();
     event.stopPropagation();
+    if (name === "accept" && !hasFace(this.surface.polygons)) return; // "no face here" takes a deliberate click
     if (!event.repeat || !["accept", "next", "previous"].includes(name) || !this.busy) this.run(name);
   }
 
@@ -238,6 +240,11 @@ class Editor {
     this.surface.show(reply);
   }
 
+  async discard() {
+    await this.open(this.position);
+    if (!this.opened) await this.list(); // the image itself has gone
+  }
+
   async propose() {
     this.wait("Asking the model…");
     const reply = await this.ask({ action: "propose", image: this.opened.key });
@@ -258,7 +265,7 @@ class Editor {
     const { action, polygons, model_labelled } = this.change();
     if (action === "remove") return this.opened.origin === "model" ? "Proposed by the model" : "No label yet";
     if (model_labelled) return "Model-labelled";
-    return polygons.some((polygon) => polygon.kind === "face") ? "Saved" : "Saved, with no face";
+    return hasFace(polygons) ? "Saved" : "Saved, with no face";
   }
 
   hint() {
@@ -285,6 +292,7 @@ class Editor {
     find("select").selectedIndex = this.position;
     const done = images.filter((image) => image.state === "done").length;
     write(find(".progress"), images.length ? `${done} of ${images.length} done` : "");
+    write(find("[data-do=accept]"), this.opened && !hasFace(surface.polygons) ? "No face here" : "Accept and next");
     write(find(".status"), this.status());
     write(find(".hint"), this.hint());
     write(find(".notice span"), this.notice);
@@ -302,5 +310,6 @@ function mountEditor(element, post) {
   const reopen = () => editor.queue(() => editor.list());
   window.addEventListener("beforeunload", warn);
   reopen();
-  return { reopen, receive: (letter) => editor.receive(letter), close: () => removeEventListener("beforeunload", warn) };
+  const close = () => window.removeEventListener("beforeunload", warn);
+  return { reopen, close, receive: (letter) => editor.receive(letter) };
 }

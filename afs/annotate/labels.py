@@ -30,7 +30,8 @@ class Polygon:
 
     def shape(self) -> dict[str, Any]:
         """As a LabelMe shape. A rectangle or a circle stays one until its points move."""
-        shape = {"label": self.kind, "points": self.points, "group_id": None, "shape_type": "polygon", "flags": {}}
+        shape: dict[str, Any] = {"label": self.kind, "points": self.points, "shape_type": "polygon"}
+        shape |= {"group_id": None, "flags": {}}
         if not self.original:
             return shape
         before = labelme.Shape.model_validate(self.original)
@@ -72,6 +73,7 @@ class Label:
         content = {"version": "5.5.0"} | self.other  # LabelMe's own version, which it expects to find
         content |= {
             "afs_version": labelme.FORMAT_VERSION,
+            "afs_no_face": not _has_face(self.polygons),
             "flags": (self.other.get("flags") or {}) | {"model_labelled": self.model_labelled},
             "shapes": [polygon.shape() for polygon in self.polygons] + self.other.get("shapes", []),
             "imagePath": Path(self.image).name,
@@ -90,12 +92,16 @@ class Label:
         content = labelme.read(path)
         document = labelme.check(content, path)
         polygons, unused = _split_shapes(content, document, path)
-        if unused and not polygons and document.afs_version is None:
-            found = f"{document.shapes[0].shape_type or 'polygon'} labelled {document.shapes[0].label!r}"
-            raise AfsError(f"{path}: shapes: none is an area labelled 'face' or 'occluder'; the first is a {found}")
+        if unused and not _has_face(polygons) and not content.get("afs_no_face"):  # most likely a misspelling
+            found = f"{unused[0].get('shape_type') or 'polygon'} labelled {unused[0]['label']!r}"
+            raise AfsError(f"{path}: shapes: no area is labelled 'face', but there is a {found}")
         image, width, height = labelme.find_image(document, path)
         model_labelled = (document.flags or {}).get("model_labelled") is True
         return cls(image, width, height, polygons, model_labelled, content | {"shapes": unused, "imageData": None})
+
+
+def _has_face(polygons: list[Polygon]) -> bool:
+    return any(polygon.kind == "face" for polygon in polygons)
 
 
 def _split_shapes(content: Any, document: labelme.Document, path: Path) -> tuple[list[Polygon], list[Any]]:

@@ -13,6 +13,7 @@ const SURFACE = `
   </svg>`;
 
 const isClosed = (polygon) => polygon.points.length >= 3;
+const hasFace = (polygons) => polygons.some((polygon) => polygon.kind === "face" && isClosed(polygon));
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -74,12 +75,15 @@ class Surface {
     const box = this.svg.getBoundingClientRect();
     const [width, height] = box.width && box.height ? [box.width, box.height] : [1, 1];
     const spanOf = ([w, h]) => Math.min(width, height) * Math.max(w / width, h / height);
-    this.view = { centre: this.size.map((side) => side / 2), span: spanOf(this.size) };
+    this.view = { centre: this.size.map((side) => side / 2), span: 1.04 * spanOf(this.size) };
     const points = this.polygons.filter((polygon) => polygon.kind === "face").flatMap((polygon) => polygon.points);
     if (toPolygons && points.length) {
       const [low, high] = [Math.min, Math.max].map((pick) => points.reduce((a, b) => a.map((v, i) => pick(v, b[i]))));
       const span = Math.max(16, 1.5 * spanOf([high[0] - low[0], high[1] - low[1]]));
-      if (span < this.view.span) this.view = { centre: low.map((v, i) => (v + high[i]) / 2), span };
+      const seen = [width, height].map((side) => (side * span) / Math.min(width, height));
+      const half = seen.map((side, i) => Math.min(0.94 * side, this.size[i]) / 2); // a margin, for points on the edge
+      const centre = low.map((v, i) => clamp((v + high[i]) / 2, half[i], this.size[i] - half[i]));
+      if (span < this.view.span) this.view = { centre, span };
     }
     this.look();
   }
@@ -195,7 +199,8 @@ class Surface {
   wheel(event) {
     if (!event.ctrlKey && !this.svg.closest(":focus-within")) return; // until it is clicked, let the page scroll
     event.preventDefault();
-    this.zoom(2 ** -clamp(event.deltaY / (event.deltaMode ? 9 : 300), -1, 1), this.toImage([event.clientX, event.clientY]));
+    const doublings = -clamp(event.deltaY / (event.deltaMode ? 9 : 300), -1, 1);
+    this.zoom(2 ** doublings, this.toImage([event.clientX, event.clientY]));
   }
 
   // ---- Edits
@@ -251,6 +256,6 @@ class Surface {
     this.svg.querySelector(".cutouts").replaceChildren(...cutouts("face", "black"), ...cutouts("occluder", "white"));
     this.svg.querySelector(".outlines").replaceChildren(...outlines);
     this.svg.querySelector(".band").removeAttribute("d");
-    this.svg.classList.toggle("blank", !this.polygons.some((p) => p.kind === "face" && p !== this.drawing));
+    this.svg.classList.toggle("blank", !hasFace(this.polygons.filter((polygon) => polygon !== this.drawing)));
   }
 }

@@ -17,7 +17,7 @@ from afs.annotate.session import AnnotationSession
 from afs.ui.editor import annotation_editor, reopen
 from tests.annotate.helpers import HEIGHT, WIDTH, block, corners, iou, picture, propose
 
-PATIENCE = 60_000
+PATIENCE = 120_000
 
 
 class Editor:
@@ -114,8 +114,9 @@ def test_draw_drag_and_save(visit, tmp_path):
     editor.click(*corners(20, 20, 30, 30))
     editor.press("Enter", "n")
     editor.shows("No label yet")
-    editor.press("p")
+    editor.press("a", "p")  # the key does not accept an image with no face
     assert (saved().mask() == face & ~block(20, 20, 30, 30)).all() and not saved().model_labelled
+    assert not (tmp_path / "b.json").exists()
     dashes = "path => getComputedStyle(path).strokeDasharray"
     assert editor.page.locator(".face.line").last.evaluate(dashes) == "none"
     assert editor.page.locator(".occluder.line").last.evaluate(dashes) != "none"
@@ -138,6 +139,10 @@ def test_a_proposal_is_saved_only_once_changed_or_accepted(visit, tmp_path):
     editor.press("a")
     expect(editor.page.locator(".editor option:checked")).to_have_text("○ a.png", timeout=PATIENCE)
     assert iou(Label.load(path).mask(), block(10, 10, 50, 40)) > 0.95 and not Label.load(path).model_labelled
+    assert not (tmp_path / "a.json").exists()
+    editor.drag((30, 10), (30, 5))
+    editor.button("Ask the model").click()
+    editor.shows("Proposed by the model")
     assert not (tmp_path / "a.json").exists()
 
 

@@ -90,12 +90,16 @@ def test_labelme_shapes_windows_paths_and_a_bom(tmp_path):
 def test_saving_keeps_what_afs_does_not_use(tmp_path):
     nose = {"label": "nose", "points": [[30, 20]], "shape_type": "point", "flags": {}}
     box = {"label": "hand", "points": [[1, 1], [9, 9]], "shape_type": "rectangle", "group_id": 4, "flags": {}}
-    label = Label.load(labelme(tmp_path, [box, box | {"description": "left"}, nose], flags={"blur": True}, take=7))
+    label = Label.load(
+        labelme(tmp_path, [box, box | {"description": "left"}, nose, FACE], flags={"blur": True}, take=7)
+    )
     label.polygons[1].points[0] = (0, 0)
+    label.polygons.pop()
     saved = json.loads(label.save().read_text())
     untouched, moved, kept = saved["shapes"]
     assert (untouched, kept, saved["take"], saved["flags"]["blur"]) == (box, nose, 7, True)
     assert (moved["shape_type"], moved["label"], moved["description"]) == ("polygon", "hand", "left")
+    assert Label.load(label.path) == label
 
 
 def test_an_embedded_image_is_unpacked_and_not_saved_again(tmp_path):
@@ -118,7 +122,7 @@ def test_a_turned_photo_is_measured_upright(tmp_path, suffix):
     ("fields", "named"),
     [
         ({"shapes": None}, "shapes"),
-        ({"shapes": [FACE | {"label": "Gesicht"}]}, "shapes"),
+        ({"shapes": [FACE | {"label": "fase"}, FACE | {"label": "hand"}]}, "shapes"),
         ({"shapes": [FACE | {"points": [[1, 2], [3, 4]]}]}, "shapes[0].points"),
         ({"shapes": [FACE | {"points": [[1, 2], [3, float("nan")], [5, 0]]}]}, "shapes[0].points[1][1]"),
         ({"shapes": [FACE | {"points": [[1, 2]] * (MAX_POINTS + 1)}]}, "shapes[0].points"),
