@@ -1,6 +1,6 @@
 """Streams a clip's frames with their own timestamps."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
 from itertools import chain, islice
@@ -59,7 +59,7 @@ class Clip(Media):
             for picture, time in islice(self._timed(self._decode(container, stream)), 0, None, step):
                 yield convert(picture, time)
 
-    def _decode(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+    def _decode(self, container: InputContainer, stream: VideoStream) -> Generator[av.VideoFrame, None, None]:
         stream.codec_context.options = pixel_cap(self.limits)
         packets = container.demux(stream)
         for packet in packets:

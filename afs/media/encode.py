@@ -52,8 +52,7 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
 
 
 def save_still(path: Path, rgb: np.ndarray) -> None:
-    options = {"compress_level": 3} if path.suffix.lower() == ".png" else {"quality": 95, "subsampling": 0}
-    Image.fromarray(rgb).save(path, **options)
+    Image.fromarray(rgb).save(path, compress_level=3, quality=95, subsampling=0)  # each format takes its own options
 
 
 class ClipEncoder:

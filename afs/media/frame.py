@@ -124,7 +124,7 @@ class YuvFrame(Frame):
         y, u, v = self._views(box)
         if not y.size:
             return
-        changed = ~cv2.inRange(cv2.absdiff(rgb, self.rgb(box)), np.zeros(3), np.zeros(3))
+        changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(rgb, self.rgb(box)), np.zeros(3), np.zeros(3)))
         new_y, new_u, new_v = cv2.split(cv2.transform(rgb, _conversions(self.colour.matrix)[0]))
         np.copyto(y, new_y, where=changed > 0)
         blocks = _halve(changed) > 0

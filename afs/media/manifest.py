@@ -90,10 +90,10 @@ def _read(file: BinaryIO) -> Manifest:
             if reader.get_validation_state() not in ("Valid", "Trusted"):
                 return Manifest("invalid")
             active = reader.get_active_manifest() or {}
-    except (c2pa.C2paError.ManifestNotFound, c2pa.C2paError.NotSupported, c2pa.C2paError.RemoteManifest):
+    except (c2pa.C2paError.ManifestNotFound, c2pa.C2paError.NotSupported):
         return Manifest("absent")
-    except c2pa.C2paError:
-        return Manifest("invalid")
+    except c2pa.C2paError as error:
+        return Manifest("absent" if str(error).startswith("Remote") else "invalid")
     return Manifest("valid", _consent(active), active.get("signature_info", {}).get("issuer"))
 
 

@@ -81,7 +81,7 @@ def _samples(packets: Iterator[av.Packet], track: AudioStream, origin: Fraction)
     for decoded in _decoded(packets):
         if form != (form := (decoded.format.name, decoded.layout.name, decoded.sample_rate)):
             resampler = av.AudioResampler("fltp", track.layout, rate)
-        due = position if decoded.pts is None else round((decoded.time - origin) * rate)
+        due = position if decoded.time is None else round((decoded.time - origin) * rate)
         while due - position > (GAP * rate if position else 0):
             yield run(np.zeros((track.channels, min(due - position, rate)), np.float32))
         early = max(-due, 0) if position == 0 else 0

@@ -17,28 +17,45 @@ CELLS = 128  # across a square of the picture's area
 TILE = 128  # cells after which the pattern repeats
 BAND = (0.05, 0.18)  # cycles a cell: finer is lost to compression, coarser shows as blotches
 
-FAINTEST, STRONGEST = 1.1, 2.4  # the pattern's root mean square, in levels out of 255
+FAINTEST, STRONGEST = 1.1, 1.9  # the pattern's root mean square on a plain surface, in levels out of 255
+FRAME_NEED, STILL_NEED = 430, 620  # that strength times the picture's side: compression takes more from a small one
+UNIT = 32  # what stands for one in a pattern kept as bytes
+
 THRESHOLD = 5.0  # standard deviations: one chance in three million for a picture that is unrelated to the pattern
-ZOOMS = 1.01 ** np.arange(-51, 52)  # the pattern's size against an uncropped picture's: 0.6 to 1.66
-SEARCH_COST = 2 * np.log(len(ZOOMS) * TILE**2)  # the best of n tries has a square of about 2 ln n by luck alone
+ZOOMS = 1.01 ** np.arange(-51, 76)  # the pattern's size against an uncropped picture's: 0.6 to 2.1
+SEARCH_COST = 2 * np.log(2 * len(ZOOMS) * TILE**2)  # by luck alone, the best of n tries has a square of 2 ln n
 
 
 def embed(pixels: np.ndarray) -> np.ndarray:
-    """A marked copy of a clip's luma plane, or of an RGB still. Both are uint8."""
+    """A marked copy of one frame among many: a uint8 luma plane or RGB picture."""
     height, width = pixels.shape[:2]
-    # Compression takes more from a small picture, and more from a lone one than from a frame among others.
-    needed = (430 if pixels.ndim == 2 else 720) / (height * width) ** 0.5
-    pattern = _pattern(height, width, min(max(needed, FAINTEST), STRONGEST))
-    return cv2.addWeighted(pixels, 1, pattern if pixels.ndim == 2 else cv2.merge([pattern] * 3), 1, -128)
+    strength = min(max(FRAME_NEED / (height * width) ** 0.5, FAINTEST), STRONGEST)
+    return _add(pixels, _pattern(height, width), strength)
+
+
+def embed_still(rgb: np.ndarray) -> np.ndarray:
+    """A marked copy of a lone picture. With no other frames to help, a small one is marked harder where it is busy."""
+    height, width = rgb.shape[:2]
+    # Eroded, so that hair and cloth count as busy but the smooth skin beside an edge does not.
+    busy = cv2.erode(cv2.GaussianBlur(np.abs(_fine(rgb)), (0, 0), 1), np.ones((5, 5), np.uint8))
+    strength = min(STILL_NEED / (height * width) ** 0.5, STRONGEST) * (1 + busy / 2).clip(max=3)
+    strength = cv2.resize(cv2.convertScaleAbs(strength.clip(min=FAINTEST), alpha=UNIT), (width, height))
+    shaped = cv2.multiply(_pattern(height, width), strength, scale=1 / UNIT / 4, dtype=cv2.CV_8S)
+    return _add(rgb, shaped, 4)
+
+
+def _add(pixels: np.ndarray, pattern: np.ndarray, strength: float) -> np.ndarray:
+    pattern = pattern if pixels.ndim == 2 else cv2.merge([pattern] * 3)
+    return cv2.addWeighted(pixels, 1, pattern, strength / UNIT, 0, dtype=cv2.CV_8U)
 
 
 def score(pictures: Iterable[np.ndarray]) -> float:
     """How far the pattern stands out in RGB pictures of one size, in standard deviations.
 
-    It is sought where it was put, and then, in case of a crop or a border, at every size and shift.
+    It is sought where it was put, and then, in case of a crop, a border or a mirror, at every size and shift.
     """
     detail = np.mean([_detail(picture) for picture in pictures], axis=0)
-    searched = max(_correlation(detail, zoom).max() for zoom in ZOOMS)
+    searched = max(_correlation(view, zoom).max() for view in (detail, cv2.flip(detail, 1)) for zoom in ZOOMS)
     return float(max(_correlation(detail, 1)[0, 0], max(searched**2 - SEARCH_COST, 0) ** 0.5))
 
 
@@ -56,24 +73,29 @@ def _cell(height: int, width: int) -> float:
 
 
 @lru_cache(maxsize=2)
-def _pattern(height: int, width: int, strength: float) -> np.ndarray:
-    """The pattern for pictures of this size, around 128."""
+def _pattern(height: int, width: int) -> np.ndarray:
+    """The pattern for pictures of this size, as int8 with a root mean square of about UNIT."""
     tile = np.fft.irfft2(_spectrum())
-    tile = (tile / tile.std()).clip(-2, 2).astype(np.float32) * strength
+    tile = (tile / tile.std()).clip(-2, 2).astype(np.float32) * UNIT
     cell = _cell(height, width)
     scale = np.array([[cell, 0, (cell - 1) / 2], [0, cell, (cell - 1) / 2]])  # pixel centres, as resizing keeps them
     pattern = cv2.warpAffine(tile, scale, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
-    return cv2.convertScaleAbs(pattern, beta=128)
+    return np.rint(pattern, out=pattern).astype(np.int8)
 
 
-def _detail(rgb: np.ndarray) -> np.ndarray:
-    """Brightness at one sample a cell, without its broad shapes, and with edges turned down so that they don't rule."""
+def _fine(rgb: np.ndarray) -> np.ndarray:
+    """Brightness at one sample a cell, without its broad shapes."""
     height, width = rgb.shape[:2]
     cell = _cell(height, width)
     size = max(round(width / cell), 2), max(round(height / cell), 2)
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey: np.ndarray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if cell > 1 else cv2.INTER_CUBIC)
-    detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.2)
+    return grey - cv2.GaussianBlur(grey, (0, 0), 1.2)
+
+
+def _detail(rgb: np.ndarray) -> np.ndarray:
+    """Fine brightness with edges turned down, so that they do not drown the pattern."""
+    detail = _fine(rgb)
     return detail / (cv2.GaussianBlur(detail**2, (0, 0), 1.2) + 1)
 
 

@@ -23,7 +23,11 @@ __all__ = ["MarkedWriter", "check_output", "marked", "write_marked_picture"]
 
 def marked(rgb: np.ndarray) -> np.ndarray:
     """A copy of a uint8 RGB picture with the label and the watermark, for previews that are never saved."""
-    frame = Frame.from_rgb(watermark.embed(np.ascontiguousarray(rgb)))
+    return _labelled(watermark.embed(np.ascontiguousarray(rgb)))
+
+
+def _labelled(rgb: np.ndarray) -> np.ndarray:
+    frame = Frame.from_rgb(rgb)
     label.draw(frame)
     return frame.rgb()
 
@@ -70,7 +74,7 @@ class MarkedWriter:
                 label.draw(copy)
                 self._encoder.write(copy)
             else:
-                save_still(self._unsigned, marked(frame.rgb()))
+                save_still(self._unsigned, _labelled(watermark.embed_still(frame.rgb())))
         self._count += 1
 
     def _writing(self) -> Generator[None, None, None]:
