@@ -1,30 +1,25 @@
-"""From a clean example to a training sample: what changes on a face without hiding it, and what cameras do."""
+"""From a clean example to a training sample: another expression and light, occluders, and a camera's faults."""
 
 import cv2
 import numpy as np
 
-from afs.training.seg.drawn import stroke
 from afs.training.seg.examples import Example
+from afs.training.seg.expressions import make_up, open_mouth, relight, shut_eyes, times, wrinkle
 from afs.training.seg.hands import noise
 from afs.training.seg.inputs import SIZE
 from afs.training.seg.occlude import Occluders, Scene, occlude
 
 GRID = np.dstack(np.meshgrid(*[np.arange(SIZE, dtype=np.float32)] * 2))
-# Where skin folds: between the brows, across the forehead, beside the nose and mouth, and around the eyes.
-FOLDS = (
-    *([108, 107, 55], [337, 336, 285], [151, 9, 8], [104, 151, 333], [105, 9, 334], [129, 206, 216, 212]),
-    *([358, 426, 436, 432], [117, 119, 128], [346, 348, 357], [205, 207, 214], [425, 427, 434], [194, 200, 418]),
-)
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def sample(face: Example, bank: Occluders, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A picture, its landmark cues, and its truth and known masks as two channels. All are uint8."""
+    for change, chance in ((shut_eyes, 0.1), (open_mouth, 0.07)):
+        face = change(face, rng) if rng.random() < chance else face
     scene = Scene(face, rng)
-    if rng.random() < 0.3:
-        scene.image = wrinkle(face, rng)
-    if rng.random() < 0.35:
-        scene.image = relight(scene.image, rng)
+    for paint, chance in ((wrinkle, 0.3), (make_up, 0.15), (relight, 0.3)):
+        scene.image = paint(scene.image, face.points, rng) if rng.random() < chance else scene.image
     occlude(scene, bank)
     hidden = cv2.add(scene.hidden, scene.hidden)  # what is half covered counts as covered
     masks = cv2.merge([cv2.subtract(face.truth, hidden), cv2.max(face.known, hidden)])
@@ -35,6 +30,8 @@ def sample(face: Example, bank: Occluders, rng: np.random.Generator) -> tuple[np
     )  # type: ignore[call-overload]
     drift = rng.uniform(0, 0.6 + 12 * cv2.mean(hidden, face.truth)[0] / 255)  # landmarks wander under a hand
     cues = cv2.remap(face.cues, bent + _field(rng, 3, min(drift, 3.5)), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    if rng.random() < 0.1:  # they may take a finger for a lip, so the network must do without them too
+        cues[..., 1:] = 0
     if rng.random() < 0.12:  # the frame ends here, and the crop repeats its last row
         row = rng.integers(92, 122)
         image[row:], masks[row:, :, 1] = image[row], 0
@@ -54,29 +51,9 @@ def _bend(rng: np.random.Generator) -> np.ndarray:
     return cv2.transform(GRID, matrix) + _field(rng, 6, rng.uniform(0, 2.2))
 
 
-def _times(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    return cv2.multiply(image, cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
-
-
-def wrinkle(face: Example, rng: np.random.Generator) -> np.ndarray:
-    """The folds of a frown or a grin. Posed photos lack them, and they look like the gaps between fingers."""
-    lines = np.zeros((SIZE, SIZE), np.uint8)
-    for number in rng.integers(len(FOLDS), size=rng.integers(2, 10)):
-        path = face.points[FOLDS[number], :2] * SIZE + rng.normal(0, 1.5, 2)
-        stroke(lines, path + rng.normal(0, 0.7, path.shape), rng.uniform(80, 255, 3), int(rng.integers(1, 3)))
-    fold = cv2.GaussianBlur(lines.astype(np.float32) / 255, (7, 7), rng.uniform(0.7, 1.6))
-    return _times(face.crop, 1 + rng.uniform(0.15, 0.5) * (0.4 * np.roll(fold, rng.integers(-2, 3, 2), (0, 1)) - fold))
-
-
-def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A patch of shade or of sun, with a soft edge."""
-    patch = np.tanh(noise(rng, int(rng.integers(2, 5)), SIZE) * rng.uniform(0.5, 4))
-    return _times(image, 1 + rng.uniform(0.05, 0.3) * patch)
-
-
 def film(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Uneven light, tone curve, saturation and cast; then softness or sharpening, grain and compression."""
-    image = _times(image, np.exp(noise(rng, 2, SIZE) * rng.uniform(0, 0.22)))
+    image = times(image, np.exp(noise(rng, 2, SIZE) * rng.uniform(0, 0.22)))
     levels, haze = np.linspace(0, 1, 256), rng.exponential(0.04)
     curve = haze + (1 - haze) * levels ** rng.lognormal(0, 0.25) * rng.lognormal(-0.05, 0.2)
     saturation = 0.0 if rng.random() < 0.08 else rng.uniform(0.3, 1.35)

@@ -48,7 +48,11 @@ def draw_hair(rng: np.random.Generator) -> np.ndarray:
 def draw_glasses(rng: np.random.Generator, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Frames that fit the face at `points`, and the mask of their lenses. Dark lenses are part of the frames."""
     at, fine = points[:, :2] * SIZE * 2, np.zeros((2 * SIZE, 2 * SIZE, 4), np.uint8)  # doubled, for wire frames
-    lenses, colour, width = np.zeros((SIZE, SIZE), np.uint8), any_colour(rng) * 0.8, rng.choice([1, 2, 2, 3, 4, 6, 8])
+    lenses, colour, width = (
+        np.zeros((SIZE, SIZE), np.uint8),
+        any_colour(rng) * 0.8,
+        rng.choice([1, 1, 2, 2, 3, 4, 6, 8]),
+    )
     eyes = at[[33, 133]].mean(0), at[[263, 362]].mean(0)
     half = np.linalg.norm(eyes[1] - eyes[0]) * rng.uniform(0.37, 0.46) * np.array([1, rng.uniform(0.5, 0.95)])
     circle, squareness, drop = np.c_[np.cos(TURN), np.sin(TURN)], rng.uniform(0.45, 1), rng.normal(4, 4)

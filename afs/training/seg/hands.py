@@ -32,9 +32,12 @@ def skeleton(rng: np.random.Generator) -> Iterator[Bone]:
     girth, wrist = rng.uniform(4.8, 6.8), np.array([0, 52, -2])
     yield Bone(np.array([wrist, wrist + rng.normal((0, 130, 0), (30, 0, 10))]), (15, 21), 6)
     spread, curl = rng.choice([0.0, 0.04, 0.1, 0.22]), rng.choice([0.05, 0.15, 0.3, 0.6, 1.2])
+    pointing = rng.random() < 0.15
     for number, (knuckle, length) in enumerate(zip(KNUCKLES * (girth / 5.8, 1, 1), FINGER_LENGTHS, strict=True)):
         yield Bone(np.array([wrist + knuckle * (0.4, 0, 0), knuckle]), (11, 1.25 * girth), 5)
         bend = (curl if rng.random() < 0.8 else rng.uniform(0, 1.4)) + rng.normal(0, 0.06)
+        if pointing:
+            bend = rng.uniform(0, 0.5) if number == 0 else rng.uniform(0.7, 1.4)
         splay, joint = (number - 1.5) * (spread - 0.02) + rng.normal(0, 0.02 + spread / 3), knuckle
         radius = girth * (0.88 if number == 3 else 1)
         for part, share in enumerate(PHALANGES):
@@ -42,7 +45,7 @@ def skeleton(rng: np.random.Generator) -> Iterator[Bone]:
             heading = np.array([np.sin(splay) * np.cos(pitch), -np.cos(splay) * np.cos(pitch), -np.sin(pitch)])
             ends = np.array([joint, joint := joint + heading * length * share])
             yield Bone(ends, (radius * (1.05 - 0.1 * part), radius * (0.97 - 0.12 * part)), 1, part > 0, part == 2)
-    joint, angle, dip = wrist + np.array([-8, -6, -3]), rng.uniform(0.3, 1.1), rng.uniform(0, 0.7)
+    joint, angle, dip = wrist + np.array([-8, -6, -3]), rng.uniform(0.3, 1.3), rng.uniform(0, 0.7)
     for part, (length, radii) in enumerate(((28, (2.0, 1.4)), (20, (1.3, 1.1)), (16, (1.1, 0.9)))):
         ends = np.array([joint, joint := joint + length * np.array([-np.sin(angle), -np.cos(angle), -dip])])
         yield Bone(ends, (girth * radii[0], girth * radii[1]), 3 if part < 2 else 1, part == 2, part == 2)
@@ -64,7 +67,7 @@ def draw_hand(rng: np.random.Generator) -> np.ndarray:
         _add_bone(rng, bone, bone.ends @ view.T + (SIDE / 2, 72, 0), depth, creases, nails)
     solid = (depth > FAR).astype(np.uint8)
     alpha = cv2.GaussianBlur(solid.astype(np.float32), (3, 3), 0.6)
-    shade = _light(rng, depth, solid) ** rng.uniform(0.35, 1.1)
+    shade = _light(rng, depth, solid)
     shade *= 1 - rng.uniform(0, 0.25) * creases
     for cells, most in ((5, 0.1), (20, 0.04), (100, 0.04)):
         shade *= 1 + rng.uniform(0, most) * noise(rng, cells, SIDE)
@@ -112,4 +115,10 @@ def _light(rng: np.random.Generator, depth: np.ndarray, solid: np.ndarray) -> np
     around = cv2.blur(depth * solid, (9, 9)) / (cv2.blur(solid.astype(np.float32), (9, 9)) + 1e-4)
     sunk = (around - surface).clip(0, 4)
     room, gloss = rng.uniform(0.2, 0.8), rng.uniform(0, 0.25)
-    return (room + (1 - room) * facing + gloss * facing**16) * np.exp(-rng.uniform(0.05, 0.4) * sunk)
+    shade = (room + (1 - room) * facing + gloss * facing**16) * np.exp(-rng.uniform(0.05, 0.4) * sunk)
+    shade **= rng.uniform(0.3, 1.1)
+    if rng.random() < 0.25:  # sun from the side lights one edge of each finger, and the other melts into the face
+        angle = rng.uniform(0, 2 * np.pi)
+        edge = slope_x * float(np.cos(angle)) + slope_y * float(np.sin(angle))
+        shade = shade**0.6 * (1 + rng.uniform(0.3, 0.9) * (2 * edge - 0.6).clip(0, 1))
+    return shade

@@ -101,12 +101,12 @@ class Scene:
     def in_skin(self, layer: np.ndarray) -> np.ndarray:
         """Usually the face's own colour. A hand is often lighter, being nearer the lamp, and may be another's."""
         rng = self.rng
-        spread = 0.13 if rng.random() < 0.85 else 0.4
+        spread = 0.11 if rng.random() < 0.85 else 0.4
         return tinted(layer, self.face.skin / SKIN * rng.lognormal(rng.normal(0.02, spread), 0.025, 3))
 
     def drawn_hand(self, bank: Occluders) -> None:
-        angle = self.rng.normal(0, 45) if self.rng.random() < 0.7 else self.rng.uniform(-180, 180)
-        self.cover(self.in_skin(self.place(pick(self.rng, bank.hands), angle, self.rng.uniform(0.75, 1.35), 0.42)))
+        angle = self.rng.normal(0, 50) if self.rng.random() < 0.65 else self.rng.uniform(-180, 180)
+        self.cover(self.in_skin(self.place(pick(self.rng, bank.hands), angle, self.rng.uniform(0.75, 1.35), 0.5)))
 
     def real_hand(self, bank: Occluders) -> None:
         sprite = pick(self.rng, bank.real_hands or bank.hands)
@@ -151,12 +151,12 @@ class Scene:
 
 # From back to front, with the chance of each.
 RECIPE: tuple[tuple[Callable[[Scene, Occluders], None], float], ...] = (
-    (Scene.glasses, 0.14),
+    (Scene.glasses, 0.16),
     (Scene.hair, 0.22),
-    (Scene.own_skin, 0.08),
+    (Scene.own_skin, 0.06),
     (Scene.drawn_hand, 0.42),
-    (Scene.real_hand, 0.17),
-    (Scene.thing, 0.22),
+    (Scene.real_hand, 0.15),
+    (Scene.thing, 0.25),
 )
 
 

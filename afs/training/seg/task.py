@@ -20,12 +20,26 @@ HIDDEN_WEIGHT = 1.5  # painting over a finger is worse than leaving a pixel of f
 class SegTask(Task):
     """Each step covers a few faces afresh. A group is drawn by the root of its size, so no long clip takes over."""
 
-    def __init__(self, network: AmazingSeg, examples: Sequence[Example], occluders: Occluders, batch: int = 8) -> None:
+    def __init__(
+        self,
+        network: AmazingSeg,
+        examples: Sequence[Example],
+        occluders: Occluders,
+        batch: int = 8,
+        tuning: bool = False,
+    ) -> None:
         super().__init__()
         self.network, self.examples, self.occluders, self.batch = network, examples, occluders, batch
+        self.tuning = tuning
         sizes = Counter(example.group for example in examples)
         chances = np.array([sizes[example.group] ** -0.5 for example in examples])
         self.chances = chances / chances.sum()
+
+    def train(self, mode: bool = True) -> "SegTask":
+        """When tuning, batch normalisation keeps its statistics: those of a few people would not suit the rest."""
+        super().train(mode)
+        self.network.train(mode and not self.tuning)
+        return self
 
     def draw(self, rng: np.random.Generator, count: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         chosen = rng.choice(len(self.examples), count, p=self.chances)

@@ -1,0 +1,89 @@
+"""Training and scoring on a user's folders of AST labels: what `afs seg train` and `afs seg eval` do."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from afs.annotate.labels import Label, files_in, load_labels
+from afs.consent import require_consent
+from afs.errors import AfsError
+from afs.training.seg.evaluate import cross_validate, score, summarise
+from afs.training.seg.examples import Example, labelled_examples
+from afs.training.seg.occlude import Occluders, read_cutout
+from afs.training.seg.segmenter import Segmenter
+from afs.training.seg.train import Recipe, train
+
+Warn = Callable[[str], None]  # is given one line for each file that is left out
+
+
+def read_labels(folders: Sequence[Path], warn: Warn) -> list[Label]:
+    labels = []
+    for folder in folders:
+        good, errors = load_labels(folder)
+        for error in errors:
+            warn(error)
+        if not good:
+            raise AfsError(f"{folder}: it holds no labels that can be used")
+        labels += good
+    return labels
+
+
+def read_examples(folders: Sequence[Path], warn: Warn) -> list[Example]:
+    examples, errors = labelled_examples(read_labels(folders, warn))
+    for error in errors:
+        warn(error)
+    if not examples:
+        raise AfsError(f"{', '.join(map(str, folders))}: no label has a face that can be used")
+    return examples
+
+
+def occluders_for(recipe: Recipe, cutouts: Path | None = None) -> Occluders:
+    """Drawn occluders, more of them for a longer training, and as many again of the PNGs in `cutouts`."""
+    things = [read_cutout(path) for path in files_in(cutouts, {".png"})] if cutouts else []
+    if cutouts and not things:
+        raise AfsError(f"{cutouts}: it holds no PNG cut-outs")
+    steps = recipe.schedule.steps or 20 * (recipe.schedule.seconds or 0)
+    bank = Occluders.draw(int(min(2400, 12 + steps / 4)))
+    bank.things += things * (1 + len(bank.things) // max(1, len(things)))
+    return bank
+
+
+def train_folders(
+    folders: Sequence[Path],
+    out: Path,
+    recipe: Recipe,
+    warn: Warn,
+    *,
+    consent: bool,
+    cutouts: Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Segmenter:
+    """Write the weights to `out`. Until they are done, a checkpoint lies beside it, from which `resume` goes on."""
+    require_consent(consent)
+    checkpoint = out.parent / f"{out.name}.checkpoint"
+    if out.is_dir():
+        raise AfsError(f"{out}: is a folder; name a file, such as segmenter.safetensors")
+    if out.exists() and not overwrite:
+        raise AfsError(f"{out}: already exists (--overwrite replaces it)")
+    if checkpoint.exists() and not (resume or overwrite):
+        raise AfsError(f"{checkpoint}: an unfinished training (--resume continues it, --overwrite starts again)")
+    examples, bank = read_examples(folders, warn), occluders_for(recipe, cutouts)
+    segmenter = train(examples, bank, recipe, consent=consent, checkpoint=checkpoint, resume=resume)
+    segmenter.save(out)
+    checkpoint.unlink(missing_ok=True)
+    return segmenter
+
+
+def score_folders(folders: Sequence[Path], weights: Path | None, warn: Warn) -> pd.DataFrame:
+    return summarise(score(Segmenter(weights), read_examples(folders, warn)))
+
+
+def cross_validate_folders(
+    folders: Sequence[Path], count: int, recipe: Recipe, warn: Warn, *, consent: bool, cutouts: Path | None = None
+) -> pd.DataFrame:
+    require_consent(consent)
+    examples, bank = read_examples(folders, warn), occluders_for(recipe, cutouts)
+    scores = cross_validate(examples, count, lambda part: train(part, bank, recipe, consent=consent))
+    return summarise(scores, ("fold", "tone"))
