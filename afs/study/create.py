@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from afs.consent import require_consent
+from afs.consent import Consent, require_consent
 from afs.errors import AfsError
 from afs.files import atomic
 from afs.media import manifest
@@ -88,8 +88,7 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
     design, scene = study.design, len(study.design.scenes)
     for method, name in comparison.results.items():
         result = open_media(folder / name)
-        if not (consent := manifest.read(result.path).consent):
-            raise AfsError(f"{result.path}: its marks are missing or broken. Run `afs compare` again")
+        consent = _marked_consent(result.path)
         _copy(result.path, copy := blind(result.path.suffix))
         measures = {name: e.mean for name, e in comparison.measures.get(method, {}).items() if math.isfinite(e.mean)}
         design.stimuli.append(Stimulus(scene=scene, method=method, file=copy.name, measures=measures))
@@ -107,6 +106,12 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
         portrait.save(draft, quality=92)
     # Scenes are numbered: folders are often named after the people in them, and may share a name.
     design.scenes.append(Scene(name=f"scene{scene + 1}", source=source.name, target=reference.name, seconds=seconds))
+
+
+def _marked_consent(result: Path) -> Consent:
+    if not (consent := manifest.read(result).consent):
+        raise AfsError(f"{result}: its marks are missing or broken. Run `afs compare` again")
+    return consent
 
 
 def _copy(original: Path, copy: Path) -> None:

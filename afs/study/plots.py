@@ -43,6 +43,7 @@ def raters_plot(report: Report) -> Figure:
         group = [rater for rater in report.raters.values() if bool(rater.rejected_for) == rejected]
         panel.scatter([r.bias for r in group], [r.inconsistency for r in group], c=colour, marker=marker, label=label)
     panel.axvline(0, color=GREY, linewidth=0.8)
+    panel.margins(0.15)
     panel.set(xlabel="Bias, in points (harsh to generous)", ylabel="Inconsistency, in points", ylim=(0, None))
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
     return figure

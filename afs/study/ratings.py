@@ -89,7 +89,7 @@ def read_csv(path: Path) -> pd.DataFrame:
 
 
 def _clean(cell: str) -> str:
-    cell = " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").replace("\ufeff", "").split())
+    cell = " ".join(re.sub("[\0\u200b\ufeff]", "", unicodedata.normalize("NFC", cell)).split())
     return cell[2:-1] if re.fullmatch(r'=".*"', cell) else cell.removeprefix("'")  # two ways to say "this is text"
 
 

@@ -140,17 +140,15 @@ def picture(token: str, position: int, role: Literal["source", "target", "result
 
 def withdraw(token: str) -> None:
     """Erase a rater and all of their answers."""
-    with open_store().transaction() as db:
-        db.execute(raters.delete().where(raters.c.token_hash == digest(token)))
+    open_store().erase(raters.delete().where(raters.c.token_hash == digest(token)))
 
 
 def withdraw_by_code(study_id: str, code: str) -> None:
     """The same from another device, by the completion code."""
     study, letters = find_study(study_id), re.sub(r"[^A-Z0-9]", "", code.upper())
-    with study.store.transaction() as db:
-        match = (raters.c.study == study.id) & (sa.func.replace(raters.c.code, "-", "") == letters)
-        if not db.execute(raters.delete().where(match)).rowcount:
-            raise AfsError("No answers are stored under this code")
+    match = (raters.c.study == study.id) & (sa.func.replace(raters.c.code, "-", "") == letters)
+    if not study.store.erase(raters.delete().where(match)):
+        raise AfsError("No answers are stored under this code")
 
 
 def sittings(study: Study) -> list[Sitting]:

@@ -5,15 +5,16 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
 import sqlalchemy as sa
+from filelock import FileLock
 
 from afs.errors import AfsError
 from afs.files import home
-from afs.study.hosting import outlives_restart
+from afs.study.hosting import on_space, outlives_restart
 
 SCHEMA_VERSION = 1
 
@@ -87,6 +88,15 @@ class Store:
             cause = str(error.orig).partition("\n")[0]
             raise StoreUnavailable(f"{self.engine.url.database}: the studies' database failed ({cause})") from error
 
+    def erase(self, deletion: sa.Delete) -> int:
+        """Delete rows, and count them. SQLite overwrites them, and its log, which holds copies, is emptied."""
+        with self.transaction() as db:
+            count = db.execute(deletion).rowcount
+        if self.engine.dialect.name == "sqlite":
+            with self._turn, closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return count
+
     def _prepare(self) -> None:
         with self.transaction() as db:
             if db.dialect.name == "postgresql":
@@ -102,16 +112,18 @@ class Store:
 
 
 def _sqlite(path: Path) -> sa.Engine:
-    # No pool and no write-ahead log: a bucket uploads a file when it is closed, and has no shared memory.
-    engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(path)), poolclass=sa.NullPool, connect_args={"timeout": 30}
-    )
+    # A write-ahead log commits ten times as fast. But a bucket uploads a file only when it is closed.
+    journal, pool = ("DELETE", sa.NullPool) if on_space() else ("WAL", sa.QueuePool)
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), poolclass=pool, connect_args={"timeout": 30})
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None
-        # secure_delete overwrites the answers of a rater who withdraws.
-        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
+        for setting in ("foreign_keys = ON", "synchronous = EXTRA", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {setting}")
+        # SQLite fails, rather than waits, if two processes turn the log on at once.
+        with FileLock(f"{path}.lock") if journal == "WAL" else nullcontext():
+            connection.execute(f"PRAGMA journal_mode = {journal}")
 
     sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
     return engine

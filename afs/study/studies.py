@@ -42,8 +42,7 @@ class Study:
 
     def delete(self) -> None:
         """Erase the study with its pictures, raters and votes."""
-        with self.store.transaction() as db:
-            db.execute(studies.delete().where(studies.c.id == self.id))
+        self.store.erase(studies.delete().where(studies.c.id == self.id))
         shutil.rmtree(self.folder, ignore_errors=True)
 
 

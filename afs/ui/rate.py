@@ -4,23 +4,23 @@ Pictures travel in those calls too: they get no URL, no name and no copy in Grad
 """
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
 
 import gradio as gr
 import jinja2
+from gradio_client.utils import encode_file_to_base64
 from pydantic import ValidationError, validate_call
 
 from afs.errors import AfsError
-from afs.media.encode import MIME_TYPES
 from afs.study import sitting
 from afs.study.design import SITTING_SECONDS
-from afs.study.report import data_url
 from afs.study.scales import SCALES
 from afs.study.store import StoreUnavailable
 
-_STEPS = {
+_STEPS: dict[str, Callable[..., Any]] = {
     step.__name__: validate_call(step)
     for step in (
         sitting.resume,
@@ -34,14 +34,14 @@ _STEPS = {
 _THREADS = ThreadPoolExecutor(8, "rate")  # the page's own, so that other pages cannot use them up
 
 
-def answer(message: object) -> dict[str, Any]:
+def answer(message: Any) -> dict[str, Any]:
     """The reply to {"step": a function of `afs.study.sitting`, **its arguments}."""
     try:
         match message:
             case {"step": str(step), **arguments} if step in _STEPS:
-                reply = _STEPS[step](**arguments)
+                reply = _STEPS[step](**{str(name): value for name, value in arguments.items()})
                 if step == "picture":
-                    return {"url": data_url(reply.read_bytes(), MIME_TYPES[reply.suffix])}
+                    return {"url": encode_file_to_base64(reply)}
                 return reply or {}
         return {"error": "The page sent an unknown step. Reload it"}
     except ValidationError as error:
@@ -55,7 +55,7 @@ def answer(message: object) -> dict[str, Any]:
         return {"error": str(error)}
 
 
-async def rater(message: object) -> dict[str, Any]:
+async def rater(message: Any) -> dict[str, Any]:
     return await asyncio.get_running_loop().run_in_executor(_THREADS, answer, message)
 
 

@@ -18,16 +18,18 @@ from gradio.context import Context
 from afs.consent import STATEMENT, require_consent
 from afs.errors import AfsError
 from afs.study.address import phone_address, rating_link
-from afs.study.analysis import analyse, scored
 from afs.study.create import TITLE, create_demo_study, create_study, gather_upload
-from afs.study.ratings import study_ratings, to_csv
-from afs.study.report import as_html, as_page, data_url
 from afs.study.sitting import sittings
 from afs.study.studies import Study, owned_study
 
 
 def overview(study: Study, app: gr.Blocks, request: gr.Request) -> str:
     """The study's link, QR code, results and downloads as HTML. For its owner only."""
+    # SciPy and Matplotlib are loaded now, not while the app starts.
+    from afs.study.analysis import analyse, scored
+    from afs.study.ratings import study_ratings, to_csv
+    from afs.study.report import as_html, as_page, data_url
+
     shown: dict[str, object] = {"study": study, "sittings": sittings(study)}
     try:
         known = app.share_url or request.headers.get("origin")

@@ -39,7 +39,7 @@ def test_an_unmarked_result_is_refused_and_nothing_is_left(stills, tmp_path):
     shutil.copy(folder / "source.png", folder / "warp.png")
     with pytest.raises(AfsError, match=r"warp\.png: its marks"):
         create_study([stills, folder], consent=True)
-    assert all_studies() == [] and [path.name for path in (tmp_path / "studies").iterdir()] == ["studies.sqlite"]
+    assert all_studies() == [] and not any(path.is_dir() for path in (tmp_path / "studies").iterdir())
 
 
 def test_an_upload_can_name_only_its_own_files(stills, tmp_path):

@@ -10,7 +10,7 @@ SAVED_AS = {
     "clean": "stimulus,rater,score\ncafé,007,4.5\nNA,007,\nNA,r2,2\n",
     "German Excel": "\ufeffsep=;\r\nStimulus;Rater;Score;;\r\ncafé;007;4,5;;\r\nNA;007;;;\r\nNA;r2;2;;\r\n;;;;\r\n",
     "notes": 'Ratings, May\n\n Score ,RATER,stimulus,x\n"4,5", 007 ,café\n\nn/a,007,NA\n2.0,r2,NA,"a\nb"\n,,Note',
-    "tabs on a Mac": "stimulus\trater\tscore\rcafe\u0301\t'007\t4.5\rstimulus\trater\tscore\rNA\t007\t-\rNA\tr2\t2\xa0",
+    "Mac tabs": "stimulus\trater\tscore\rcafe\u0301\t'007\t4.5\rstimulus\trater\tscore\rNA\t007\t-\rNA\0\tr2\t2\xa0",
 }
 
 

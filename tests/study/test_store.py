@@ -73,7 +73,10 @@ def test_a_space_needs_a_bucket(kind, lasts, stills, tmp_path, monkeypatch):
     monkeypatch.setattr("psutil.disk_partitions", lambda all: listed)
     monkeypatch.setenv("SPACE_ID", "school/afs")
     if lasts:
-        assert create_study([stills], consent=True)[0].folder.is_relative_to(tmp_path)
+        study, _ = create_study([stills], consent=True)
+        sit(study)
+        # A bucket uploads closed files only, so every vote must be in the one file, with no log held open.
+        assert {path.name for path in (tmp_path / "studies").iterdir()} == {study.id, "studies.sqlite"}
     else:
         with pytest.raises(AfsError, match="would be lost"):
             create_study([stills], consent=True)
