@@ -8,6 +8,7 @@ from functools import cache
 import cv2
 import numpy as np
 
+from afs.faces.align import resize
 from afs.faces.landmarks import EYES, LIPS, OUTLINE, extent, mean_face
 
 RING = 1.24  # times the silhouette
@@ -79,6 +80,11 @@ def warp_maps(shape: np.ndarray, origins: list[np.ndarray], size: int) -> list[n
     maps = rasterise(shape, np.hstack([origin[:, :2] for origin in origins]), size)
     parts = (np.ascontiguousarray(maps[..., 2 * i : 2 * i + 2]) for i in range(len(origins)))
     return [np.where(np.isnan(part), pixel_centres(size), part) for part in parts]
+
+
+def enlarge(positions: np.ndarray, size: int) -> np.ndarray:
+    """A map at another size."""
+    return resize(positions - pixel_centres(len(positions)), size) + pixel_centres(size)
 
 
 def sample(image: np.ndarray, positions: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:

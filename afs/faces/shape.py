@@ -3,8 +3,9 @@
 import numpy as np
 
 from afs.faces.align import head_pose
-from afs.faces.landmarks import EYES, LIPS, eye_gap, mean_face
+from afs.faces.landmarks import EYES, LIPS, eye_gap, gap, mean_face
 
+SHUT = (0.55, 0.8)  # shares of its gap at rest, between which an eye counts as closing
 SLIGHT_SMILE = 0.25  # a reading below this is more likely the build of the mouth than a smile
 
 
@@ -35,6 +36,12 @@ def rest_shape(faces: np.ndarray) -> np.ndarray:
     shape = np.median([frontal(points) for points in faces[calm]], axis=0)
     smile, jaw = expression(shape)
     return shape - np.tensordot([max(0, smile - SLIGHT_SMILE), max(0, jaw)], mean_face().expressions, 1)
+
+
+def shut(points: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """How far each eye is shut, left in the picture first, from 0 to 1. FaceMesh never closes the lids in full."""
+    shape = frontal(points)
+    return np.interp([gap(shape, eye) / eye_gap(rest) for eye in EYES], SHUT, (1, 0)).astype(np.float32)
 
 
 def wanted_shape(points: np.ndarray, source_rest: np.ndarray, target_rest: np.ndarray) -> np.ndarray:

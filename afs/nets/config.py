@@ -1,4 +1,4 @@
-"""Every switch of the generator. The defaults are the paper's best row in each of Tables 3-6."""
+"""Every switch of the generator, and the weights of its losses. The defaults are the paper's best row of Tables 3-6."""
 
 from dataclasses import dataclass
 
@@ -41,3 +41,16 @@ class GeneratorConfig:
     def sizes(self) -> list[int]:
         """The side of each image that the generator draws, smallest first."""
         return [self.size // 2**i for i in (3, 2, 1, 0)] if self.multi_scale else [self.size]
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    """Eq. 13's α, β, γ, δ and η, at the paper's values."""
+
+    reconstruction: float = 1.0
+    adversarial: float = 0.1
+    perceptual: float = 0.01
+    style: float = 0.01
+    identity: float = 1.0
+    gradient: float = 0.0  # ours
+    structure: float = 0.0  # ours

@@ -4,24 +4,12 @@ The paper does not name its norm ‖·‖. We take the mean absolute difference 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-
-@dataclass(frozen=True)
-class LossWeights:
-    """Eq. 13's α, β, γ, δ and η, at the paper's values."""
-
-    reconstruction: float = 1.0
-    adversarial: float = 0.1
-    perceptual: float = 0.01
-    style: float = 0.01
-    identity: float = 1.0
-    gradient: float = 0.0  # ours
-    structure: float = 0.0  # ours
+from afs.nets.config import LossWeights
 
 
 def reconstruction_loss(result: Tensor, target: Tensor, weight: Tensor | float = 1.0) -> Tensor:

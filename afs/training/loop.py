@@ -4,9 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
@@ -17,30 +15,12 @@ from tqdm import tqdm
 
 from afs.errors import AfsError
 from afs.nets.tensors import mixed_precision
+from afs.presets import Schedule
 from afs.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 
 REPORT_SECONDS = 1.0
 SAVE_SECONDS = 15.0
 HISTORY = 400  # entries kept; older ones are thinned out
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How long and how fast to train. It ends at `seconds` or `steps`, whichever comes first."""
-
-    seconds: float | None = None
-    steps: int | None = None
-    rate: float = 1e-3
-    betas: tuple[float, float] = (0.9, 0.99)
-    decay: Literal["cosine", "paper"] = "cosine"
-    clip: float | None = 1.0  # largest norm of a step's gradient
-    seed: int = 0
-
-    def learning_rate(self, progress: Progress) -> float:
-        if self.decay == "paper":  # section 4.2
-            return self.rate * 0.97 ** (progress.step // 100_000)
-        warm_up = min(1.0, (progress.step + 1) / 20)
-        return self.rate * warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * progress.fraction)))
 
 
 class Task(nn.Module):
@@ -49,10 +29,6 @@ class Task(nn.Module):
     def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, Tensor]:
         """Draw a batch with `rng` and return its losses. "total" is minimised; the others are only recorded."""
         raise NotImplementedError
-
-    def preview(self) -> np.ndarray | None:
-        """An RGB picture of how the networks are doing."""
-        return None
 
 
 # Called about once a second. Returning True pauses the training, which `resume` takes up again.
@@ -96,9 +72,9 @@ def fit(
     recent: dict[str, list[Tensor]] = defaultdict(list)
     started, reported, saved, paused = time.monotonic() - progress.seconds, progress.seconds, progress.seconds, False
     layout = "training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, initial=progress.fraction, bar_format=layout, disable=quiet or not leads) as bar:
+    with tqdm(total=1.0, initial=progress.fraction, bar_format=layout, disable=quiet or not leads or None) as bar:
         while progress.fraction < 1 and not paused:
-            adam.param_groups[0]["lr"] = schedule.learning_rate(progress)
+            adam.param_groups[0]["lr"] = schedule.learning_rate(progress.step, progress.fraction)
             rng = np.random.default_rng([schedule.seed, progress.step, accelerator.process_index])
             with mixed_precision(accelerator.device):
                 losses = shared(rng, progress.fraction)

@@ -1,0 +1,51 @@
+"""The paper's front end (section 4.1): S3FD finds faces and 2DFAN puts 68 points on each. It is slow on a CPU."""
+
+import warnings
+
+import face_alignment
+import numpy as np
+import torch
+from scipy.interpolate import RBFInterpolator
+
+from afs.errors import AfsError
+from afs.faces.landmarks import IBUG_68, extent, mean_face
+from afs.media.frame import Frame
+from afs.nets.tensors import best_device
+
+PRESENT = 0.4  # mean height of 2DFAN's heat-map peaks, below which no face is there
+
+
+def lift(landmarks: np.ndarray) -> np.ndarray:
+    """Our 468 points in 3D from the 68 in 2D: pose the mean face on them, then bend it through them."""
+    mean = mean_face().points - mean_face().points[IBUG_68].mean(0)
+    camera = np.linalg.lstsq(mean[IBUG_68], landmarks - landmarks.mean(0))[0].T  # (2, 3), weak perspective
+    u, scales, vt = np.linalg.svd(camera, full_matrices=False)
+    across, down = u @ vt
+    posed = scales.mean() * mean @ np.array([across, down, np.cross(across, down)]).T
+    posed[:, :2] += landmarks.mean(0)
+    posed[:, :2] += RBFInterpolator(mean[IBUG_68], landmarks - posed[IBUG_68, :2], kernel="linear")(mean)
+    return posed
+
+
+class FanFinder:
+    def __init__(self) -> None:
+        kind = face_alignment.LandmarksType.TWO_D
+        try:
+            self._fan = face_alignment.FaceAlignment(kind, device=best_device().type, flip_input=False, compile=False)
+        except OSError as error:
+            raise AfsError(
+                "S3FD and 2DFAN could not be downloaded. Get s3fd-619a316812.pth and 2DFAN4-11f355bf06.pth.tar from "
+                f"adrianbulat.com/downloads/python-fan (BSD-3-Clause) and put them in {torch.hub.get_dir()}/checkpoints"
+            ) from error
+
+    def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
+        return sorted(self._faces(frame, None), key=lambda face: face[:, 0].mean())
+
+    def follow(self, frame: Frame, points: np.ndarray) -> np.ndarray | None:
+        centre, side = extent(points)
+        return next(iter(self._faces(frame, [np.r_[centre - side / 2, centre + side / 2]])), None)
+
+    def _faces(self, frame: Frame, boxes: list[np.ndarray] | None) -> list[np.ndarray]:
+        with warnings.catch_warnings(action="ignore"):  # it warns of every frame without a face
+            found, scores, _ = self._fan.get_landmarks_from_image(frame.rgb(), boxes, return_landmark_score=True)
+        return [lift(face) for face, peaks in zip(found or [], scores or [], strict=True) if peaks.mean() > PRESENT]

@@ -1,0 +1,73 @@
+"""Put a drawn face back into its frame: masked, feathered, sharpened, and faded out towards profile."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from afs.faces.align import resize
+from afs.faces.mesh import outline_mask, pixel_centres, sample
+from afs.faces.shape import turn
+from afs.swap.shots import Shot
+from afs.training.faceset import MASK_SIZE
+
+SHARPEN = 0.45
+FEATHER, FOREHEAD = 0.009, 0.08  # how softly the face ends, as shares of the crop's side
+FADE = (42.0, 58.0)  # degrees of yaw between which the swap fades out: the landmarks are lost soon after
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """What a method makes of a shot."""
+
+    face: np.ndarray  # (S, S, 3) uint8 over the aligned crop, at any S
+    mask: np.ndarray | None = None  # (MASK_SIZE, MASK_SIZE): where it is a face, if not within the target's outline
+    origin: np.ndarray | None = None  # (MASK_SIZE, MASK_SIZE, 2): if its shape is new, where each pixel was before
+
+
+def opacity(points: np.ndarray) -> float:
+    return float(np.interp(abs(turn(points)[0]), FADE, (1, 0)))
+
+
+def sharpen(face: np.ndarray) -> np.ndarray:
+    """An unsharp mask, which gives back the detail that resampling takes."""
+    return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), 1.3), -SHARPEN, 0)
+
+
+def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
+    """The drawn face's share of each pixel, and how far to move the frame so that its outline meets the new one."""
+    outline = outline_mask(shot.points, MASK_SIZE)
+    inner = cv2.erode(outline, np.ones((5, 5)))
+    covered = inner * ((0.65 - shot.visible) / 0.3).clip(0, 1)
+    strength, shift = opacity(shot.points), None
+    if drawn.origin is not None:  # whatever covers the face must stay where it is
+        free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(covered, np.ones((5, 5))), (0, 0), 2.5)).clip(0, 1)
+        shift = cv2.blur(drawn.origin - pixel_centres(MASK_SIZE), (3, 3)) * (strength * free)[..., None]
+        outline = sample(outline, pixel_centres(MASK_SIZE) + shift)
+    face = outline if drawn.mask is None else np.minimum(outline, drawn.mask)
+    feathered = (2 * cv2.GaussianBlur(face, (0, 0), FEATHER * MASK_SIZE) - 1).clip(0)
+    # The forehead has no edge to hide a seam in, so there the face fades in slowly.
+    feathered *= ((pixel_centres(MASK_SIZE)[..., 1] - float(shot.points[10, 1])) / FOREHEAD).clip(0, 1)
+    clear = (1 - 2 * cv2.GaussianBlur(cv2.dilate(covered, np.ones((2, 2)), anchor=(0, 0)), (0, 0), 0.8)).clip(0)
+    return strength * feathered * clear, shift
+
+
+def blend(shot: Shot, drawn: Drawn) -> np.ndarray:
+    """The shot's patch with the new face in it."""
+    height, width = shot.patch.shape[:2]
+
+    def placed(image: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+        matrix = shot.to_crop.scaled(len(image)).matrix(shot.box[:2])
+        return cv2.warpAffine(image, matrix, (width, height), flags=interpolation | cv2.WARP_INVERSE_MAP)
+
+    alpha, shift = matte(shot, drawn)
+    behind = shot.patch
+    if shift is not None:
+        pixels = cv2.transform(shift, shot.to_crop.inverse().matrix()[:, :2])
+        behind = cv2.remap(
+            behind, placed(pixels), None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
+    side = round(1 / shot.to_crop.scale)
+    face = resize(drawn.face, side) if len(drawn.face) > 1.5 * side else drawn.face
+    share = placed(alpha)
+    return cv2.blendLinear(placed(sharpen(face)), behind, share, 1 - share)

@@ -1,0 +1,87 @@
+"""Swapping with the guide: `warp` is the guide alone, and `amazingfs` has the generator refine it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from afs.faces.align import resize
+from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
+from afs.faces.shape import attitude, shut, wanted_shape
+from afs.faces.texture import grade
+from afs.nets.guide import guide_input
+from afs.nets.tensors import to_images, to_tensor
+from afs.swap.blend import Drawn
+from afs.swap.painter import Painter
+from afs.swap.shots import Shot
+from afs.training.appearance import Appearance
+from afs.training.faceset import MASK_SIZE
+
+LARGE = 600  # pixels across a crop in the frame, beyond which a face is worth drawing at 512
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A shot's face, in the shape that the result should have."""
+
+    shot: Shot
+    texture: np.ndarray  # the source's
+    usual: np.ndarray  # the target's
+    uv: np.ndarray  # where each pixel lies in a texture
+    origin: np.ndarray  # and where in the shot's crop
+
+
+class Guided:
+    def __init__(self, source: Appearance, target: Appearance, painter: Painter | None = None, size: int = 128) -> None:
+        self.source = replace(source, textures=grade(source.textures, target.textures))
+        self.target, self.painter, self.size = target, painter, size
+
+    def __call__(self, shots: Sequence[Shot]) -> list[Drawn]:
+        layouts = [self.lay_out(shot) for shot in shots]
+        inputs = self.inputs(layouts)
+        faces = to_images(self.painter(inputs) if self.painter else inputs[:, :3])
+        drawn = []
+        for layout, face, (outline, eyes, lent) in zip(layouts, faces, inputs[:, 4:].numpy(), strict=True):
+            face = self._add_detail(face, layout, np.maximum(eyes, lent) if self.painter else lent)
+            drawn.append(Drawn(face, resize(outline, MASK_SIZE), enlarge(layout.origin, MASK_SIZE)))
+        return drawn
+
+    def lay_out(self, shot: Shot) -> Layout:
+        wanted = wanted_shape(shot.points, self.source.rest, self.target.rest)
+        ringed = with_ring(shot.points)
+        uv, origin = warp_maps(np.vstack([wanted, ringed[len(wanted) :]]), [atlas(), ringed], self.size)
+        shown = attitude(shot.points)
+        weights = self.source.weights(shown)
+        # The cue must add the expression that the source's texture lacks, and no more.
+        shown[2:] = weights @ self.source.attitudes[:, 2:]
+        return Layout(shot, self.source.texture(weights), self.target.texture(self.target.weights(shown)), uv, origin)
+
+    def inputs(self, layouts: Sequence[Layout]) -> Tensor:
+        """What the generator sees. Its first three channels are the guide."""
+
+        def warped(texture: np.ndarray, layout: Layout) -> np.ndarray:
+            return sample(resize(texture, min(len(texture), 2 * self.size)), layout.uv)
+
+        source = to_tensor(np.stack([warped(at.texture, at) for at in layouts]))
+        usual = to_tensor(np.stack([warped(at.usual, at) for at in layouts]))
+        target = to_tensor(np.stack([sample(at.shot.crop(self.size), at.origin, cv2.INTER_CUBIC) for at in layouts]))
+        parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
+        visible = torch.from_numpy(np.stack([sample(at.shot.visible, at.origin) for at in layouts]))[:, None]
+        lids = torch.from_numpy(np.stack([shut(at.shot.points, self.target.rest) for at in layouts]))
+        return guide_input(source, target, usual, parts.contiguous(), visible, lids)
+
+    def _add_detail(self, face: np.ndarray, layout: Layout, targets: np.ndarray) -> np.ndarray:
+        """The network works at one size. What is finer comes from the source, or within `targets` from the target."""
+        shot, side = layout.shot, 1 / layout.shot.to_crop.scale
+        size = min(len(layout.texture), 256 if side < LARGE and self.size < 256 else 512)
+        if size <= self.size:
+            return face
+        share = resize(targets, size)
+        own = sample(shot.crop(size), enlarge(layout.origin, size))
+        fine = cv2.blendLinear(own, sample(layout.texture, resize(layout.uv, size)), share, 1 - share)
+        fine = cv2.add(fine, (8, 8, 8, 0))
+        soft = resize(resize(fine, self.size), size)
+        return cv2.multiply(resize(face, size), cv2.divide(fine, soft, scale=128), scale=1 / 128)

@@ -1,0 +1,63 @@
+"""The pre-trained networks that some losses look through. They are never trained, and never saved with a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from afs.downloads import fetch
+from afs.errors import AfsError
+from afs.faces.recognise import JUDGE, SIZE, Recogniser, recogniser_view
+
+VGG_BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # VGG16's convolutions, between its poolings
+IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+
+
+class VGGFeatures(nn.Module):
+    """φ_i of Eq. 10 and 11: the end of each of VGG16's first `blocks` blocks."""
+
+    def __init__(self, blocks: int = 3) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList()
+        with safe_open(fetch("vgg16.safetensors"), "pt") as file:  # read by name: the classifier is 500 MB
+            for numbers in VGG_BLOCKS[:blocks]:
+                block = nn.Sequential(nn.MaxPool2d(2) if self.blocks else nn.Identity())
+                for number in numbers:
+                    weights = {name: file.get_tensor(f"features.{number}.{name}") for name in ("weight", "bias")}
+                    conv = nn.Conv2d(weights["weight"].shape[1], len(weights["bias"]), 3, padding=1)
+                    conv.load_state_dict(weights)
+                    block.extend([conv, nn.ReLU(inplace=True)])
+                self.blocks.append(block)
+        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        mean, std = IMAGENET.to(images.device)
+        x = ((images / 2 + 0.5 - mean) / std).contiguous(memory_format=torch.channels_last)
+        return [x := block(x) for block in self.blocks]
+
+
+class IdentityVectors(nn.Module):
+    """V of Eq. 12: a recogniser's ONNX graph as a torch module, so that gradients pass through it."""
+
+    def __init__(self, recogniser: Recogniser) -> None:
+        import onnx
+        import onnx2torch
+
+        super().__init__()
+        if recogniser.path.name == JUDGE:
+            raise AfsError(f"{JUDGE} is kept for scoring; train with another recogniser")
+        self.gain, self.offset = recogniser.gain, recogniser.offset
+        self.network = onnx2torch.convert(onnx.load(recogniser.path)).eval().requires_grad_(False)
+
+    def forward(self, images: Tensor, points: Sequence[np.ndarray] | np.ndarray) -> Tensor:
+        """Vectors (B, D) of aligned crops whose landmarks, in crop units, are `points`."""
+        views = [recogniser_view(face).inverse() for face in points]
+        # The same maps between squares that run from -1 to 1, as `affine_grid` wants them.
+        theta = np.array([np.c_[v.scale * v.rotation, 2 * v(np.full(2, 0.5)) - 1] for v in views], np.float32)
+        with torch.autocast(images.device.type, enabled=False):
+            grid = F.affine_grid(torch.from_numpy(theta).to(images.device), [len(images), 3, SIZE, SIZE], False)
+            crops = F.grid_sample(images.float(), grid, padding_mode="border", align_corners=False)
+            return self.network(crops * self.gain + self.offset).flatten(1)

@@ -1,0 +1,62 @@
+"""One person's aligned faces, as they are kept in a model folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from afs.errors import AfsError
+from afs.faces.align import resize
+from afs.files import atomic
+
+MASK_SIZE = 128
+JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+
+
+def encode(rgb: np.ndarray) -> np.ndarray:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), JPEG)[1]
+
+
+@dataclass(frozen=True)
+class FaceSet:
+    jpegs: Sequence[np.ndarray]  # square crops, each about as fine as its footage
+    points: np.ndarray  # (N, 468, 3) in crop units
+    visible: np.ndarray  # (N, MASK_SIZE, MASK_SIZE) uint8: 255 where the face is uncovered
+
+    def __len__(self) -> int:
+        return len(self.jpegs)
+
+    def __getitem__(self, indices: Sequence[int] | np.ndarray) -> "FaceSet":
+        return FaceSet([self.jpegs[i] for i in indices], self.points[indices], self.visible[indices])
+
+    def crop(self, index: int) -> np.ndarray:
+        image = cv2.imdecode(self.jpegs[index], cv2.IMREAD_COLOR_RGB)
+        if image is None:
+            raise AfsError("the model's training faces are damaged")
+        return image
+
+    def crops(self, size: int) -> np.ndarray:
+        """All of them, (N, size, size, 3)."""
+        return np.stack([resize(self.crop(i), size) for i in range(len(self))])
+
+    def spread(self, count: int) -> "FaceSet":
+        """At most `count` faces, evenly from first to last."""
+        return self[np.unique(np.linspace(0, len(self) - 1, count).round().astype(int))]
+
+    def save(self, path: Path) -> None:
+        ends = np.cumsum([len(jpeg) for jpeg in self.jpegs])
+        arrays = {"jpegs": np.concatenate(self.jpegs), "ends": ends, "points": self.points, "visible": self.visible}
+        with atomic(path) as draft:
+            draft.write_bytes(save(arrays))
+
+    @classmethod
+    def load(cls, path: Path) -> "FaceSet":
+        try:
+            arrays = load(path.read_bytes())
+            return cls(np.split(arrays["jpegs"], arrays["ends"][:-1]), arrays["points"], arrays["visible"])
+        except (OSError, SafetensorError, KeyError) as error:
+            raise AfsError(f"{path}: the training faces are missing or damaged") from error

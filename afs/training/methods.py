@@ -1,0 +1,24 @@
+"""The methods that learn from a pair. Each is a task whose network is its `generator`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from torch import nn
+
+from afs.faces.recognise import Recogniser
+from afs.nets.generator import Generator
+from afs.presets import Preset
+from afs.training.amazingfs import AmazingFS
+from afs.training.faceset import FaceSet
+from afs.training.loop import Task
+
+
+@dataclass(frozen=True)
+class Trainable:
+    network: Callable[[Preset], nn.Module]
+    task: Callable[[Sequence[FaceSet], Preset, Recogniser | None], Task]
+
+
+TRAINABLE = {
+    "amazingfs": Trainable(lambda preset: Generator(preset.generator), AmazingFS),
+}
