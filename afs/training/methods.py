@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from torch import nn
 
 from afs.faces.recognise import Recogniser
+from afs.nets.autoencoders import LIAE, TwoDecoders
 from afs.nets.generator import Generator
 from afs.presets import Preset
 from afs.training.amazingfs import AmazingFS
 from afs.training.faceset import FaceSet
 from afs.training.loop import Task
+from afs.training.peers import Peer, autoencoder
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,15 @@ class Trainable:
     task: Callable[[Sequence[FaceSet], Preset, Recogniser | None], Task]
 
 
+def _peer(kind: type[TwoDecoders | LIAE]) -> Trainable:
+    return Trainable(
+        lambda preset: autoencoder(kind, preset),
+        lambda people, preset, _: Peer(autoencoder(kind, preset), people, preset),
+    )
+
+
 TRAINABLE = {
     "amazingfs": Trainable(lambda preset: Generator(preset.generator), AmazingFS),
+    "faceswap-style": _peer(TwoDecoders),
+    "liae-style": _peer(LIAE),
 }

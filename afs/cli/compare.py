@@ -1,0 +1,61 @@
+"""`afs compare`."""
+
+import argparse
+from pathlib import Path
+
+from afs.cli._judging import add_judge, progress_bar
+from afs.cli._options import Commands, add_consent, count
+from afs.consent import require_consent
+from afs.errors import AfsError
+
+NAMES = "amazingfs, warp, faceswap-style, liae-style, inswapper, simswap, blendswap"
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("compare", help="swap by every method, measure the results, and write a report")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a folder made by afs train")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a clip or a photo of the target, best one not trained on"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    add_consent(parser)
+    parser.add_argument("--methods", nargs="*", metavar="NAME", help=f"default: all of {NAMES}")
+    parser.add_argument(
+        "--add",
+        type=named_file,
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="another tool's result for FILE",
+    )
+    parser.add_argument("--no-train", action="store_true", help="pass over the methods that are not trained yet")
+    parser.add_argument("--face", type=count, metavar="N", help="the Nth face from the left, not the trained target")
+    add_judge(parser)
+    parser.add_argument(
+        "--gallery", type=Path, metavar="DIR", help="other people, for retrieval: a file or folder each"
+    )
+    parser.add_argument("--no-lpips", action="store_true", help="leave out LPIPS, which downloads VGG16 (553 MB)")
+    parser.set_defaults(run=run)
+
+
+def named_file(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if not name.strip() or not file:
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=FILE")
+    return name.strip(), Path(file).expanduser()  # a shell leaves ~ alone after the equals sign
+
+
+def run(args: argparse.Namespace) -> None:
+    require_consent(args.consent)
+    if len(added := dict(args.add)) < len(args.add):
+        raise AfsError("each --add needs a name of its own")
+
+    from afs.metrics.compare import compare
+    from afs.metrics.report import REPORT, as_text
+    from afs.training.model import Model
+
+    options = {"methods": args.methods, "face": args.face, "judge": args.judge, "gallery": args.gallery}
+    options |= {"consent": args.consent, "added": added, "train": not args.no_train, "lpips": not args.no_lpips}
+    with progress_bar() as progress:
+        comparison = compare(Model(args.model), args.file, args.out, progress=progress, **options)
+    print(f"{as_text(comparison)}\n\nIntervals and plots: {args.out / REPORT}")

@@ -1,0 +1,129 @@
+"""Train and score the rows of the paper's ablation tables. Run again on the same folder, it goes on where it was."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from afs.consent import require_consent
+from afs.errors import AfsError
+from afs.faces.recognise import Recogniser
+from afs.media.reader import media_files, open_media
+from afs.metrics.ablation import RESULTS, Ablation, Run
+from afs.metrics.heldout import HeldOut, split
+from afs.metrics.judge import NO_JUDGE, find_judge, taught
+from afs.metrics.rows import CLASSROOM, TABLES, run_name
+from afs.presets import Preset
+from afs.swap.methods import METHODS
+from afs.training.amazingfs import AmazingFS
+from afs.training.extract import outline_masker, with_masks
+from afs.training.loop import fit
+from afs.training.model import INDEX, Model
+from afs.training.seg.occlude import read_cutout
+from afs.training.train import create_pair, recogniser_for
+
+PAIR = "pair"  # the model folder with both people's faces, and the checkpoint of the run under way
+FEWEST_FACES = 20
+
+
+def ablate(
+    tables: Sequence[str],
+    source: Sequence[Path],
+    target: Sequence[Path],
+    out: Path,
+    *,
+    consent: bool,
+    budget: Preset = CLASSROOM,
+    seeds: int = 3,
+    judge: str | None = None,
+    occluders: Sequence[Path] = (),
+    progress: Callable[[float, str], object] | None = None,
+) -> Ablation:
+    """Each distinct row of `tables` (keys of `TABLES`) from random weights, once for each seed."""
+    require_consent(consent)
+    if unknown := [name for name in tables if name not in TABLES]:
+        raise AfsError(f"{unknown[0]}: no such table; choose from {', '.join(TABLES)}")
+    cutouts, recogniser = [read_cutout(path) for path in media_files(occluders)], find_judge(judge)
+    inputs = _digest(source, target, occluders, [recogniser.path] if recogniser else [])
+    wanted = Ablation(budget=budget, inputs=inputs, judge=recogniser.path.name if recogniser else None)
+    ablation = _resume(out, wanted)
+    model = _pair(out, source, target, ablation, recogniser)
+    rows = {run_name(r.variant, budget): r.variant.preset(budget) for name in tables for r in TABLES[name].rows}
+    try:
+        with FileLock(model.folder / "lock", timeout=0):
+            ablation = Ablation.load(out)
+            done = {(run.name, run.seed) for run in ablation.runs}
+            left = [(name, seed) for seed in range(seeds) for name in rows if (name, seed) not in done]
+            if not left:
+                return ablation
+            held_out = HeldOut(split(model.target)[1], cutouts)
+            if recogniser:
+                held_out.scorer.judge_by(recogniser, model.source)
+            for number, (name, seed) in enumerate(left):
+                if progress:
+                    progress(number / len(left), f"run {number + 1} of {len(left)}: {name}, seed {seed}")
+                checkpoint = model.checkpoint(f"run-{hashlib.sha256(name.encode()).hexdigest()[:8]}-{seed}")
+                ablation.runs.append(_run(model, held_out, name, rows[name].scheduled(seed=seed), checkpoint))
+                ablation.save(out)
+                checkpoint.unlink()
+    except Timeout as error:
+        raise AfsError(f"{out}: another afs ablate is working in this folder") from error
+    return ablation
+
+
+def _digest(*groups: Sequence[Path]) -> str:
+    digest = hashlib.sha256()
+    for group in groups:
+        for path in media_files(group):
+            if path.suffix != ".onnx":
+                open_media(path)  # says what is wrong with it
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(b"/")
+    return digest.hexdigest()[:16]
+
+
+def _resume(out: Path, wanted: Ablation) -> Ablation:
+    if not (out / RESULTS).exists():
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise AfsError(f"{out}: already exists and holds no ablation; name a new folder")
+        return wanted
+    found = Ablation.load(out)
+    if (found.inputs, found.budget) == (wanted.inputs, wanted.budget):
+        return found
+    if found.runs or (out / PAIR / INDEX).exists():
+        cause = "another budget" if found.budget != wanted.budget else "other footage, occluders or judge"
+        raise AfsError(f"{out}: holds an ablation with {cause}; repeat that command, or name a new folder")
+    return wanted  # the earlier command failed before it had any faces
+
+
+def _pair(
+    out: Path, source: Sequence[Path], target: Sequence[Path], ablation: Ablation, judge: Recogniser | None
+) -> Model:
+    """Both people's faces, extracted the first time only."""
+    if (out / PAIR / INDEX).exists():
+        return Model(out / PAIR)
+    if (frames := sum(open_media(path).frame_count or 0 for path in media_files(target))) < FEWEST_FACES:
+        raise AfsError(f"{target[0]}: an ablation needs {FEWEST_FACES} frames or photos of the target, not {frames}")
+    ablation.save(out)
+    model = create_pair(source, target, out / PAIR, consent=True, preset=ablation.budget, base=False)
+    if not judge:
+        ablation.notes = [NO_JUDGE]
+    elif taught(judge, model.settings):
+        ablation.notes = [f"ID is not independent: {judge.path.name} may also give the identity loss."]
+    ablation.save(out)
+    return model
+
+
+def _run(model: Model, held_out: HeldOut, name: str, preset: Preset, checkpoint: Path) -> Run:
+    people = [model.source, split(model.target)[0]]
+    if not preset.generator.segmenter:
+        people = [with_masks(faces, outline_masker) for faces in people]
+    torch.manual_seed(preset.schedule.seed)
+    task = AmazingFS(people, preset, recogniser_for(model.settings) if preset.losses.identity else None)
+    fit(task, preset.schedule, checkpoint, resume=checkpoint.exists(), quiet=True)
+    measures = held_out.score(METHODS["amazingfs"](model, task.generator, people[1]), preset.generator.segmenter)
+    parameters = sum(parameter.numel() for parameter in task.generator.parameters())
+    return Run(name=name, seed=preset.schedule.seed, parameters=parameters, measures=measures)

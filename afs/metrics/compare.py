@@ -1,0 +1,214 @@
+"""Swap one clip or photo by every method, measure the results, and write them into one folder with a report."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import MappingProxyType
+
+import pandas as pd
+
+from afs.consent import require_consent
+from afs.errors import AfsError
+from afs.faces.recognise import ARCFACE, Recogniser
+from afs.files import atomic, own_model
+from afs.media.encode import save_still, writing
+from afs.media.plain import write_plain
+from afs.media.reader import open_media
+from afs.metrics import pictures
+from afs.metrics.added import check_fit, check_names, file_stem, write_matched
+from afs.metrics.comparison import ORIGINAL, Comparison
+from afs.metrics.judge import NO_JUDGE, find_judge, read_gallery, same_network, taught
+from afs.metrics.measures import lag, summarise
+from afs.metrics.perceptual import lpips_network
+from afs.metrics.plots import TRACES
+from afs.metrics.report import write_reports
+from afs.metrics.score import Scorer, Track
+from afs.swap.demo import demo_clip, sample_model
+from afs.swap.methods import METHODS, missing
+from afs.swap.pipeline import swap, target_chooser
+from afs.swap.pretrained import PRETRAINED
+from afs.training import train as training
+from afs.training.appearance import portrait
+from afs.training.methods import TRAINABLE
+from afs.training.model import Model
+
+# Told the share of the work that is done, and what is happening. To stop the comparison, it may raise.
+Reporter = Callable[[float, str], object]
+DEMO_SECONDS = (6.5, 10.5)  # a hand leaves the face
+NO_GALLERY = "Retrieval is left out: it needs a folder of other people (--gallery)."
+
+
+def compare(
+    model: Model,
+    path: Path,
+    out: Path,
+    *,
+    consent: bool,
+    methods: Sequence[str] | None = None,
+    added: Mapping[str, Path] = MappingProxyType({}),
+    progress: Reporter | None = None,
+    train: bool = True,
+    face: int | None = None,
+    judge: str | None = None,
+    gallery: Path | None = None,
+    lpips: bool = True,
+) -> Comparison:
+    """Compare `methods` (by default all) and other tools' results on the target in `path`. `out` is new or empty.
+
+    With `train`, a method that the model lacks is first trained into its folder, for as long as its own method was.
+    """
+    record, out, media = require_consent(consent), Path(out), open_media(path)
+    wanted = list(dict.fromkeys(METHODS if methods is None else methods))
+    lessons = {name: seconds for name in wanted if train and (seconds := _seconds_owed(model, name))}
+    absent = {name: how for name in wanted if (how := missing(model, name)) and name not in lessons}
+    names = [name for name in wanted if name not in absent]
+    if not names and not added:
+        raise AfsError(" ".join([f"{n} cannot run: {how}." for n, how in absent.items()]) or "Name a method to compare")
+    check_names(added, names)
+    others, suffix = {name: open_media(file) for name, file in added.items()}, ".png" if media.is_photo else ".mp4"
+    comparison = Comparison(
+        source="source.jpg",
+        target=ORIGINAL + suffix,
+        results={name: name + suffix for name in names} | {name: file_stem(name) + suffix for name in added},
+        added=list(added),
+        missing={name: how for name, how in absent.items() if name not in added},
+        notes=[f"{name}: {note}" for name, other in others.items() if (note := check_fit(other, media))],
+    )
+    stages = _Stages(progress, 2 + len(added) + 2 * len(names) + len(added) + 5 * len(lessons))
+
+    with _new_folder(out):
+        stages.begin("finding the face")
+        recogniser = find_judge(judge)
+        track = Track.of(media, target_chooser(model, face))
+        comparison.times, comparison.views = [round(time, 4) for time in track.times], pictures.views(track)
+        scorer = Scorer(track.looks(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
+        if recogniser:
+            scorer.judge_by(recogniser, model.source, read_gallery(recogniser, gallery) if gallery else None)
+        _note_judge(comparison, model, recogniser, gallery)
+        for name, other in others.items():
+            stages.begin(f"matching {name}")
+            write_matched(other, media, track.times, out / comparison.results[name], record)
+        for name, seconds in lessons.items():
+            stages.begin(f"training {name} for {seconds:.0f} s", 5)
+            training.train(
+                model, consent=True, method=name, seconds=seconds, watch=lambda p, _: stages.at(p.fraction), quiet=True
+            )
+        for name in names:
+            stages.begin(f"swapping by {name}")
+            options = {"method": name, "face": face, "progress": lambda done, _: stages.at(done / len(track.times))}
+            swap(model, media.path, out / comparison.results[name], consent=True, **options)  # type: ignore[arg-type]
+        readings = {ORIGINAL: scorer(scorer.original)}
+        for name, file in comparison.results.items():
+            stages.begin(f"measuring {name}")
+            readings[name] = scorer(track.looks(open_media(out / file).frames()))
+        _fill_in(comparison, readings)
+        _note_training(comparison, model, names)
+
+        stages.begin("writing the report")
+        write_plain(media, out / comparison.target)
+        with atomic(out / comparison.source) as draft:
+            save_still(draft, portrait(model.source))
+        pictures.write_strip(out, comparison, list(track.places), record)
+        pictures.write_grid(out, comparison, record)
+        write_reports(out, comparison, readings)
+        comparison.save(out)  # last, so a folder that has the index is whole
+    return comparison
+
+
+def demo_comparison(out: Path) -> Path:
+    """Compare amazingfs and warp on a few seconds of the sample. Nothing is trained. Returns `out`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_plain(open_media(demo_clip()), clip := Path(scratch) / "sample.mp4", *DEMO_SECONDS)
+        compare(sample_model(), clip, out, consent=True, methods=["amazingfs", "warp"], train=False, lpips=False)
+    return out
+
+
+class _Stages:
+    def __init__(self, report: Reporter | None, total: int) -> None:
+        self._report, self._total, self._done, self._weight, self._text = report, total, 0, 0, ""
+
+    def begin(self, text: str, weight: int = 1) -> None:
+        self._done, self._weight, self._text = self._done + self._weight, weight, text
+        self.at(0)
+
+    def at(self, share: float) -> None:
+        if self._report:
+            self._report((self._done + share * self._weight) / self._total, self._text)
+
+
+@contextmanager
+def _new_folder(out: Path) -> Iterator[None]:
+    """If the block fails, the folder is left as it was: empty, or not there."""
+    with writing(out):
+        if (existed := out.exists()) and (not out.is_dir() or any(out.iterdir())):
+            raise AfsError(f"{out}: already exists and is not an empty folder; name a new one")
+        out.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for file in out.iterdir():
+            file.unlink()
+        if not existed:
+            out.rmdir()
+        raise
+
+
+def _seconds_owed(model: Model, name: str) -> float:
+    """How long to train a method that is missing, or was cut short, to match the model's own."""
+    own, theirs = model.progress(), model.progress(name) if name in TRAINABLE else None
+    if name not in TRAINABLE or not own or (theirs and theirs.fraction >= 1):
+        return 0
+    return max(0, own.seconds - (theirs.seconds if theirs else 0))
+
+
+def _has_lpips(comparison: Comparison) -> bool:
+    try:
+        lpips_network()
+    except AfsError as error:
+        comparison.notes.append(f"LPIPS is left out: {error}.")
+        return False
+    return True
+
+
+def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, gallery: Path | None) -> None:
+    if not judge:
+        comparison.notes.append(NO_JUDGE)
+        return
+    biased = ["amazingfs"] * taught(judge, model.settings)
+    if same_network(judge.path, own_model(ARCFACE)):
+        biased += [name for name, swapper in PRETRAINED.items() if ARCFACE in swapper.files]
+    comparison.judge = judge.path.name
+    comparison.not_independent = [name for name in biased if name in comparison.results.keys() - comparison.added]
+    if comparison.not_independent:
+        comparison.notes.append(
+            f"* ID is not independent for {', '.join(comparison.not_independent)}: the judge, {comparison.judge}, "
+            "may have helped to make it. Score with another recogniser (--judge)."
+        )
+    if not gallery:
+        comparison.notes.append(NO_GALLERY)
+
+
+def _note_training(comparison: Comparison, model: Model, names: list[str]) -> None:
+    trained = {name: done.seconds for name in names if name in TRAINABLE and (done := model.progress(name))}
+    comparison.training_seconds = {name: round(seconds, 1) for name, seconds in trained.items()}
+    if trained and max(trained.values()) > 1.2 * min(trained.values()) + 2:
+        times = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in trained.items())
+        comparison.notes.append(f"The methods were not trained equally long: {times}.")
+    if "amazingfs" in trained and model.settings.preset.generator.guide:
+        start = " and may start from a base model" * model.settings.from_base
+        comparison.notes.append(f"This amazingfs uses the guide, our addition to the paper{start}.")
+
+
+def _fill_in(comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
+    comparison.measures = {name: summarise(table) for name, table in readings.items()}
+    comparison.no_swap = comparison.measures.pop(ORIGINAL)
+    for reading in TRACES:
+        tables = {name: table[["time", reading]].dropna() for name, table in readings.items() if reading in table}
+        comparison.traces[reading] = {name: [*map(tuple, t.round(3).values.tolist())] for name, t in tables.items()}
+    for name in comparison.added:
+        if frames := lag(readings[name]):
+            comparison.notes.append(
+                f"{name}: its mouth is {abs(frames)} frames {'behind' if frames > 0 else 'ahead of'} the original's, "
+                "which counts against it. It may have been trimmed."
+            )

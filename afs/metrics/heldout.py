@@ -1,0 +1,70 @@
+"""The faces that an ablation is scored on: the end of the target's footage, as it is and with something in front."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from afs.faces.find import MeshFinder
+from afs.media.frame import Frame
+from afs.metrics import readings
+from afs.metrics.measures import summarise
+from afs.metrics.readings import SIZE, Look
+from afs.metrics.score import Scorer
+from afs.swap.blend import blend
+from afs.swap.methods import Method
+from afs.swap.preview import stored_shots
+from afs.swap.shots import Shot
+from afs.training.extract import BATCH, outline_masker, with_masks
+from afs.training.faceset import FaceSet, encode
+from afs.training.seg.examples import Example
+from afs.training.seg.occlude import Occluders, Scene
+from afs.training.seg.segmenter import Segmenter
+
+HELD_OUT = 0.2  # of the target's faces: the last ones, since a frame's neighbours are nearly copies of it
+SCORED, COVERED = 48, 16  # faces, at most
+
+
+def split(target: FaceSet) -> tuple[FaceSet, FaceSet]:
+    """The faces to train on, and those to score on."""
+    cut = round(len(target) * (1 - HELD_OUT))
+    return target[np.arange(cut)], target[np.arange(cut, len(target))].spread(SCORED)
+
+
+def cover(faces: FaceSet, cutouts: Sequence[np.ndarray] = ()) -> tuple[FaceSet, list[np.ndarray]]:
+    """The faces behind the cut-outs, or else behind drawn hands and things, and the true mask of what is hidden."""
+    rng, bank = np.random.default_rng(0), Occluders(things=list(cutouts)) if cutouts else Occluders.draw(8)
+    scenes = []
+    for i, (crop, points, visible) in enumerate(zip(faces.crops(SIZE), faces.points, faces.visible, strict=True)):
+        scenes.append(scene := Scene(Example(crop, points, visible, visible), rng))
+        (scene.drawn_hand if bank.hands and i % 2 else scene.thing)(bank)
+    return FaceSet([encode(s.image) for s in scenes], faces.points, faces.visible), [s.hidden > 250 for s in scenes]
+
+
+class HeldOut:
+    def __init__(self, faces: FaceSet, cutouts: Sequence[np.ndarray] = ()) -> None:
+        covered, self._hidden = cover(faces.spread(COVERED), cutouts)
+        self._shots = {
+            segmenter: [stored_shots(with_masks(part, masker), SIZE) for part in (faces, covered)]
+            for segmenter, masker in ((True, Segmenter().visible), (False, outline_masker))
+        }
+        self._finder, self._points = MeshFinder(), faces.points
+        self.scorer = Scorer(self._looks(list(faces.crops(SIZE))))
+
+    def score(self, method: Method, segmenter: bool) -> dict[str, float]:
+        """Occluder kept is measured on the covered faces, and all else on the others."""
+        plain, covered = self._shots[segmenter]
+        behind = [
+            {"time": 0, **readings.occluder(result, shot.patch, readings.inside(shot.points), hidden)}
+            for result, shot, hidden in zip(_swapped(method, covered), covered, self._hidden, strict=True)
+        ]
+        table = pd.concat([self.scorer(self._looks(_swapped(method, plain))), pd.DataFrame(behind)])
+        return {name: round(value.mean, 4) for name, value in summarise(table).items()}
+
+    def _looks(self, crops: list[np.ndarray]) -> list[Look]:
+        return [Look.at(Frame.from_rgb(c), SIZE * p, self._finder) for c, p in zip(crops, self._points, strict=True)]
+
+
+def _swapped(method: Method, shots: list[Shot]) -> list[np.ndarray]:
+    drawn = [face for start in range(0, len(shots), BATCH) for face in method(shots[start : start + BATCH])]
+    return list(map(blend, shots, drawn))

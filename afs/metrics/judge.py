@@ -1,0 +1,84 @@
+"""ID: who a recogniser takes a face for, and whether that recogniser is a fair judge."""
+
+import filecmp
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from afs.errors import AfsError
+from afs.faces.find import MeshFinder
+from afs.faces.recognise import JUDGE, Recogniser, named_recogniser, own_recogniser
+from afs.files import own_model
+from afs.media.reader import media_files
+from afs.training.extract import extract, outline_masker
+from afs.training.faceset import FaceSet
+from afs.training.model import Settings
+from afs.training.train import recogniser_for
+
+KNOWN_FACES = 24  # averaged into one person's vector
+SAME_PERSON = 0.7  # cosine above which someone in the gallery is taken to be the source
+NO_JUDGE = (
+    f"ID is left out: there is no face recogniser. Save one with ArcFace's interface as {JUDGE} in the folder that "
+    "AFS_MODELS names, such as w600k_r50.onnx from github.com/deepinsight/insightface (non-commercial research only)."
+)
+
+
+def find_judge(name: str | None = None) -> Recogniser | None:
+    """The one named; else the user's judge.onnx, any other of theirs, or SFace; else None."""
+    if name or own_model(JUDGE):
+        return named_recogniser(name or JUDGE)
+    try:
+        return own_recogniser() or named_recogniser("sface")
+    except AfsError:
+        return None
+
+
+def same_network(a: Path | None, b: Path | None) -> bool:
+    return bool(a and b and filecmp.cmp(a, b, shallow=False))
+
+
+def taught(judge: Recogniser, settings: Settings) -> bool:
+    """Whether Eq. 12 may have trained the model to please this very recogniser."""
+    if not settings.preset.losses.identity:
+        return False
+    if settings.recogniser is None and judge.path.name != JUDGE:  # training took whichever was at hand that day
+        return True
+    teacher = recogniser_for(settings)
+    return same_network(judge.path, teacher.path if teacher else None)
+
+
+def person(recogniser: Recogniser, crops: Sequence[np.ndarray], points: Sequence[np.ndarray]) -> np.ndarray:
+    """One unit vector for several pictures of a person."""
+    mean = recogniser.embed(crops, points).mean(0)
+    return mean / np.linalg.norm(mean)
+
+
+def stored_person(recogniser: Recogniser, faces: FaceSet) -> np.ndarray:
+    few = faces.spread(KNOWN_FACES)
+    return person(recogniser, [few.crop(i) for i in range(len(few))], list(few.points))
+
+
+def read_gallery(recogniser: Recogniser, folder: Path) -> np.ndarray:
+    """A vector for each subfolder of `folder`, and for each loose file."""
+    if not folder.is_dir():
+        raise AfsError(f"{folder}: the gallery must be a folder, with a file or a subfolder for each person")
+    entries = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in media_files([folder]))
+    finder = MeshFinder()
+    return np.array([stored_person(recogniser, extract([e], outline_masker, limit=4, finder=finder)) for e in entries])
+
+
+class Judge:
+    """Scores faces against the source, the target and, for retrieval, a gallery of other people."""
+
+    def __init__(
+        self, recogniser: Recogniser, source: np.ndarray, target: np.ndarray, gallery: np.ndarray | None = None
+    ) -> None:
+        self.recogniser, self.retrieves = recogniser, gallery is not None
+        others = [] if gallery is None else gallery[gallery @ source < SAME_PERSON]
+        self.people = np.array([source, target, *others])
+
+    def __call__(self, crop: np.ndarray, points: np.ndarray) -> dict[str, float]:
+        cosines = self.people @ self.recogniser.embed([crop], [points])[0]
+        readings = {"id": cosines[0], "id_target": cosines[1]}
+        return readings | {"retrieval": 100 * (cosines.argmax() == 0)} if self.retrieves else readings

@@ -1,0 +1,139 @@
+"""Every measure: its unit, its good direction, and how a clip's figure comes from the frames' readings."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from afs.metrics.comparison import Estimate
+
+STILL = 0.3  # % of the eye span: an opening that varies less is landmark noise, and nothing can be said to follow it
+CALM = 0.1  # grey levels added to both sides of the flicker ratio, so that a still original divides by something
+STRETCH_SECONDS = 0.75  # frames this far apart are nearly independent
+STRETCHES = (4, 10)  # fewest and most
+LONGEST_LAG = 0.5  # seconds
+
+
+def correlation(result: np.ndarray, original: np.ndarray) -> float:
+    """Pearson's r. A result that never moves follows nothing, so it gets 0."""
+    if len(original) < 3 or original.std() < STILL:
+        return math.nan
+    return float(np.corrcoef(result, original)[0, 1]) if result.std() > 1e-9 else 0.0
+
+
+def gain(result: np.ndarray, original: np.ndarray) -> float:
+    return float(result.std() / original.std()) if original.std() >= STILL else math.nan
+
+
+def share(part: np.ndarray, whole: np.ndarray) -> float:
+    return float(100 * part.sum() / whole.sum()) if whole.any() else math.nan
+
+
+def ratio(result: np.ndarray, original: np.ndarray) -> float:
+    return float((result.mean() + CALM) / (original.mean() + CALM))
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    unit: str
+    best: str  # "↑", "↓", or "≈1"
+    meaning: str
+    limits: tuple[float, float] = (0, math.inf)
+    digits: int = 2
+    statistic: Callable[..., float] = np.mean
+    readings: tuple[str, ...] = ()  # the columns that `statistic` takes, if not the one of the measure's own name
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} {self.best}"
+
+
+SIGNED, PERCENT, SPAN = (-1, 1), (0, 100), "% of eye span"
+MOUTH, EYES = ("mouth", "mouth_before"), ("eyes", "eyes_before")
+MEASURES = {
+    "ssim": Measure("SSIM", "index", "↑", "Structural likeness to the original, within the face.", SIGNED, 3),
+    "id": Measure("ID", "cosine", "↑", "The recogniser's likeness to the source person.", SIGNED, 3),
+    "retrieval": Measure("Retrieval", "% of frames", "↑", "The source is the nearest person of all.", PERCENT, 0),
+    "pose": Measure("Pose", "degrees", "↓", "The turn between the original's head and the result's, by PnP."),
+    "expression": Measure("Expression", SPAN, "↓", "How far the 51 landmarks of brows, eyes, nose and mouth moved."),
+    "shape": Measure("Shape", SPAN, "↓", "How far the 17 landmarks of the jaw line moved."),
+    "id_target": Measure("ID leak", "cosine", "↓", "The recogniser's likeness to the person replaced.", SIGNED, 3),
+    "lpips": Measure("LPIPS", "distance", "↓", "Perceptual distance from the original, by VGG16.", digits=3),
+    "mouth_r": Measure(
+        "Mouth", "r", "↑", "The mouth opens when the original's does.", SIGNED, statistic=correlation, readings=MOUTH
+    ),
+    "mouth_gain": Measure(
+        "Mouth gain", "ratio", "≈1", "How far the mouth moves, over the original's.", statistic=gain, readings=MOUTH
+    ),
+    "blink_r": Measure(
+        "Blink", "r", "↑", "The eyes close when the original's do.", SIGNED, statistic=correlation, readings=EYES
+    ),
+    "flicker": Measure(
+        "Flicker",
+        "ratio",
+        "≈1",
+        "How unevenly the face's pixels change, over the original's. A frozen face is near 0.",
+        statistic=ratio,
+        readings=("jolt", "jolt_before"),
+    ),
+    "occluder_kept": Measure(
+        "Occluder kept",
+        "% of pixels",
+        "↑",
+        "What covers the face is left alone.",
+        PERCENT,
+        1,
+        statistic=share,
+        readings=("kept", "covered"),
+    ),
+    "face_found": Measure("Face found", "% of frames", "↑", "The result still shows a face.", PERCENT, 0),
+}
+
+
+def estimate(measure: Measure, times: np.ndarray, *columns: np.ndarray) -> Estimate | None:
+    """The measure with its 95% interval, or None if these frames cannot tell it.
+
+    Neighbouring frames are nearly copies, so they are not counted as samples. The clip is cut into a few stretches,
+    and the jackknife leaves out one whole stretch at a time (Künsch 1989).
+    """
+    if not len(times) or not math.isfinite(value := float(measure.statistic(*columns))):
+        return None
+    seconds = times[-1] - times[0]
+    count = int(np.clip(seconds // STRETCH_SECONDS, *STRETCHES))
+    if len(times) < count or seconds < 2 * STRETCH_SECONDS:
+        return Estimate(mean=value)
+    stretches = np.array_split(np.arange(len(times)), count)
+    partial = np.array([measure.statistic(*(np.delete(c, stretch) for c in columns)) for stretch in stretches])
+    half = stats.t.ppf(0.975, count - 1) * math.sqrt((count - 1) * partial.var())
+    if not half > 1e-9:  # all hangs on one stretch, or all agree: either way the spread is unknown
+        return Estimate(mean=value)
+    return Estimate(mean=value, ci95=(max(value - half, measure.limits[0]), min(value + half, measure.limits[1])))
+
+
+def summarise(readings: pd.DataFrame) -> dict[str, Estimate]:
+    """Each measure that a table of readings, one frame a row, can tell."""
+    estimates = {}
+    for name, measure in MEASURES.items():
+        rows = readings.reindex(columns=["time", *(measure.readings or [name])]).dropna()
+        if found := estimate(measure, *rows.to_numpy(float).T):
+            estimates[name] = found
+    return estimates
+
+
+def lag(readings: pd.DataFrame) -> int:
+    """By how many frames the result's mouth trails the original's, or 0 if no shift fits clearly better."""
+    mouths = readings.reindex(columns=list(MOUTH))
+    if len(mouths.dropna()) < 20:
+        return 0
+    reach = min(round(LONGEST_LAG / readings["time"].diff().median()), len(mouths) // 4)
+
+    def fit(shift: int) -> float:
+        pairs = mouths.assign(mouth=mouths["mouth"].shift(-shift)).dropna()
+        return float(np.nan_to_num(correlation(*pairs.to_numpy().T)))
+
+    best = max(range(-reach, reach + 1), key=fit)
+    return best if fit(best) > max(0.7, fit(0) + 0.1) else 0

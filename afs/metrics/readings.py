@@ -1,0 +1,95 @@
+"""What one frame tells: the result's face against the original's (section 5.2). Both lie in the original's crop."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+from skimage.metrics import structural_similarity
+
+from afs.faces.align import CENTRE, alignment, crop, umeyama
+from afs.faces.find import Finder
+from afs.faces.landmarks import IBUG_68, LIPS, RIGID, eye_gap, gap, mean_face
+from afs.faces.mesh import outline_mask
+from afs.media.frame import Frame
+
+SIZE = 128
+JAW, FEATURES = IBUG_68[:17], IBUG_68[17:]
+DISTANCE = 5.0  # from the camera to the face, in sides of the crop: about a metre
+UNCHANGED = 10  # grey levels; above what the encoder and the watermark do
+LEAST_COVER = 0.02  # of the face; less is more likely an error at the mask's edge than an occluder
+
+
+@dataclass
+class Look:
+    """A face in one frame."""
+
+    time: float
+    crop: np.ndarray  # (SIZE, SIZE, 3)
+    points: np.ndarray | None  # in crop units; None if no face is there
+    jolt: float = math.nan  # how far its pixels are from half-way between the frames before and after
+
+    @classmethod
+    def at(cls, frame: Frame, place: np.ndarray, finder: Finder) -> "Look":
+        """Every clip is landmarked from the same `place`, unsmoothed, so equal pixels give equal points."""
+        to_crop, points = alignment(place), finder.follow(frame, place)
+        return cls(frame.time, crop(frame, to_crop, SIZE), None if points is None else to_crop(points))
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def inside(points: np.ndarray, size: int = SIZE) -> np.ndarray:
+    return outline_mask(points, size) > 0.5
+
+
+def in_eye_spans(length: float | np.ndarray) -> float:
+    """A length in the crop as a percentage of the distance between a frontal face's outer eye corners."""
+    return float(100 * length / np.linalg.norm(mean_face().points[33] - mean_face().points[263]))
+
+
+def ssim(result: np.ndarray, original: np.ndarray, face: np.ndarray) -> float:
+    """Wang et al.'s SSIM of brightness, averaged over the pixels in `face`."""
+    options = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": 255, "full": True}
+    return float(structural_similarity(grey(result), grey(original), **options)[1][face].mean())
+
+
+def head_rotation(points: np.ndarray) -> Rotation:
+    """Perspective-n-point: the turn of the mean face that best projects onto these points, by their x and y alone."""
+    model, seen = mean_face().points[RIGID] - CENTRE, (points[RIGID] - CENTRE)[:, :2] / DISTANCE
+    turn = cv2.solvePnP(model, np.ascontiguousarray(seen), np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)[1]
+    return Rotation.from_rotvec(turn.ravel())
+
+
+def geometry(result: np.ndarray, original: np.ndarray) -> dict[str, float]:
+    """Pose, expression and shape errors. Shift, roll and size are taken out of the last two."""
+    fitted = umeyama(result[RIGID, :2], original[RIGID, :2])(result[:, :2])
+    moved = np.linalg.norm(fitted - original[:, :2], axis=1)
+    return {
+        "pose": math.degrees((head_rotation(result) * head_rotation(original).inv()).magnitude()),
+        "expression": in_eye_spans(moved[FEATURES].mean()),
+        "shape": in_eye_spans(moved[JAW].mean()),
+    }
+
+
+def openings(points: np.ndarray) -> dict[str, float]:
+    return {"mouth": in_eye_spans(gap(points, LIPS)), "eyes": in_eye_spans(eye_gap(points))}
+
+
+def occluder(result: np.ndarray, original: np.ndarray, face: np.ndarray, hidden: np.ndarray) -> dict[str, float]:
+    """How many pixels cover the face, and how many of those the result left alone. Both masks are boolean."""
+    well_inside = cv2.erode(face.astype(np.uint8), np.ones((9, 9))) & cv2.erode(np.uint8(hidden), np.ones((3, 3)))
+    covered = well_inside.astype(bool)
+    if covered.sum() < LEAST_COVER * face.sum():
+        return {}
+    change = cv2.absdiff(cv2.blur(grey(result), (3, 3)), cv2.blur(grey(original), (3, 3)))
+    return {"covered": covered.sum(), "kept": (change[covered] < UNCHANGED).sum()}
+
+
+def jolt(frames: list[Frame], place: np.ndarray) -> float:
+    """The second difference over three frames, in grey levels. One crop serves all three, so landmarks add no noise."""
+    to_crop, size = alignment(place), SIZE // 2
+    before, now, after = (grey(crop(frame, to_crop, size)).astype(np.float32) for frame in frames)
+    return float(np.abs(before - 2 * now + after)[inside(to_crop(place), size)].mean())

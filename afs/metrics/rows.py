@@ -1,0 +1,137 @@
+"""The rows of the paper's Tables 3-6 as switches of the generator, with the figures that the paper gives for them."""
+
+from dataclasses import dataclass, replace
+
+from afs.nets.config import AdaINConfig, GeneratorConfig, LossWeights, STAMConfig
+from afs.presets import PRESETS, Preset, Schedule
+
+# Small enough for a lesson. VGG and a recogniser would cost more than the generator, so those losses are off.
+CLASSROOM = replace(
+    PRESETS["quick"],
+    generator=GeneratorConfig(size=64, dim=16, max_width=64, code=64),
+    schedule=Schedule(steps=400, rate=2e-3),
+    batch=4,
+    faces=200,
+)
+BUDGETS = {"classroom": CLASSROOM, "paper": PRESETS["paper"].scheduled(steps=300_000)}  # section 4.2
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A model to train. `name` is the same wherever a table repeats it, so that it is trained once."""
+
+    name: str
+    stam: STAMConfig | None = STAMConfig()
+    adain: AdaINConfig | None = AdaINConfig()
+    segmenter: bool = True
+    multi_scale: bool = True
+    guide: bool = False
+    gan: bool | None = None  # None: as the budget has it
+
+    def preset(self, budget: Preset) -> Preset:
+        switches = {name: getattr(self, name) for name in ("stam", "adain", "segmenter", "multi_scale", "guide")}
+        losses = budget.losses
+        if self.gan is not None:
+            losses = replace(losses, adversarial=LossWeights().adversarial if self.gan else 0)
+        return replace(budget, generator=replace(budget.generator, **switches), losses=losses)
+
+
+@dataclass(frozen=True)
+class Row:
+    group: str
+    variant: Variant
+    published: tuple[float, ...] = ()  # the table's first measures, in the paper's units and on its data
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    measures: tuple[str, ...]
+    rows: tuple[Row, ...]
+    control: str  # the group that the others are tested against
+
+
+def _width(expansion: float, name: str) -> Variant:
+    return Variant(f"CAM+ at {name}", STAMConfig(expansion))
+
+
+def _parts(name: str, stam: bool = False, adain: bool = False, seg: bool = False, scales: bool = False) -> Variant:
+    return Variant(name, STAMConfig() if stam else None, AdaINConfig() if adain else None, seg, scales)
+
+
+FULL, NO_STAM, NO_ADAIN = Variant("full model"), Variant("no STAM", stam=None), Variant("no AdaIN", adain=None)
+# The figures are from Electronics 13(15), 2986 (2024).
+TABLES = {
+    "3": Table(
+        "Table 3: the width of CAM+",
+        ("ssim", "pose", "expression", "id"),
+        (
+            Row("A", _width(1 / 16, "C/16"), (0.74, 6.29, 28.15)),
+            Row("B", _width(2, "2C"), (0.75, 5.26, 26.56)),
+            Row("C", _width(3, "3C"), (0.79, 3.54, 24.78)),
+            Row("D", FULL, (0.82, 2.35, 23.45)),
+            Row("E", _width(5, "5C"), (0.81, 3.92, 25.29)),
+            Row("F", _width(10, "10C"), (0.76, 4.18, 26.11)),
+        ),
+        "D",
+    ),
+    "4": Table(
+        "Table 4: the parts of STAM",
+        ("ssim", "pose", "expression", "id"),
+        (
+            Row("a", NO_STAM, (0.72, 7.99, 34.02)),
+            Row("b", Variant("CAM+ alone", STAMConfig(spatial=False, recalibrate=False)), (0.74, 7.15, 32.21)),
+            Row("c", Variant("SAM alone", STAMConfig(channel=False, recalibrate=False)), (0.74, 6.93, 33.99)),
+            Row("d", Variant("cascade, no W", STAMConfig(parallel=False, recalibrate=False)), (0.75, 4.52, 29.54)),
+            Row("e", Variant("parallel, no W", STAMConfig(recalibrate=False)), (0.78, 2.91, 24.18)),
+            Row("f", Variant("cascade with W", STAMConfig(parallel=False)), (0.80, 3.54, 22.95)),
+            Row("g", FULL, (0.82, 2.35, 23.45)),
+        ),
+        "g",
+    ),
+    "5": Table(
+        "Table 5: the parts of AdaIN+",
+        ("id", "pose", "expression"),
+        (
+            Row("1", NO_ADAIN, (82.18, 6.06, 30.26)),
+            Row("2", Variant("plain AdaIN", adain=AdaINConfig(False, False, False)), (89.76, 5.12, 29.12)),
+            Row("3", Variant("dynamic AdaIN", adain=AdaINConfig(True, False, False)), (92.54, 4.25, 27.54)),
+            Row("4", Variant("unregularised AdaIN+", adain=AdaINConfig(True, True, False)), (94.08, 2.81, 24.66)),
+            Row("5", FULL, (95.12, 2.35, 23.45)),
+        ),
+        "5",
+    ),
+    "6": Table(
+        "Table 6: the four strategies",
+        ("ssim", "id", "shape", "occluder_kept"),
+        (
+            Row("1", _parts("none of the four"), (0.63, 75.26, 60.25)),
+            Row("2", _parts("only STAM", stam=True), (0.68, 78.26, 58.05)),
+            Row("3", _parts("only AdaIN+", adain=True), (0.71, 84.87, 54.82)),
+            Row("4", _parts("only AmazingSeg", seg=True), (0.69, 80.03, 56.31)),
+            Row("5", _parts("only multi-scale", scales=True), (0.66, 76.26, 56.28)),
+            Row("6", Variant("no AmazingSeg", segmenter=False), (0.72, 86.19, 50.28)),
+            Row("7", NO_ADAIN, (0.76, 82.18, 46.25)),
+            Row("8", NO_STAM, (0.72, 89.92, 47.29)),
+            Row("9", FULL, (0.82, 95.12, 44.61)),
+        ),
+        "9",
+    ),
+    "gan": Table(
+        "The GAN (section 5.3.6), and our guide",
+        ("ssim", "id", "pose", "expression", "mouth_r"),
+        (
+            Row("i", Variant("without GAN", gan=False)),
+            Row("ii", Variant("with GAN", gan=True)),
+            Row("iii", Variant("guide, without GAN", guide=True, gan=False)),
+            Row("iv", Variant("guide, with GAN", guide=True, gan=True)),
+        ),
+        "i",
+    ),
+}
+
+
+def run_name(variant: Variant, budget: Preset) -> str:
+    """The name of the first variant that is the same model under this budget."""
+    everything = (row.variant for table in TABLES.values() for row in table.rows)
+    return next(other.name for other in everything if other.preset(budget) == variant.preset(budget))
