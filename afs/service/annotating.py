@@ -1,0 +1,62 @@
+"""The Annotate page's work: the target's faces to draw on, and the fine-tune that learns from the drawings."""
+
+import cv2
+import numpy as np
+
+from afs.annotate.labels import label_path, load_labels
+from afs.annotate.session import AnnotationSession
+from afs.errors import AfsError
+from afs.files import atomic
+from afs.media.encode import save_still
+from afs.service.overlay import layers, tinted
+from afs.service.swapping import render
+from afs.service.turns import Job
+from afs.service.visitors import Work
+from afs.training.faceset import FaceSet
+from afs.training.model import Model
+from afs.training.train import adapt_segmenter
+
+FRAMES, SHOWN = 12, 6
+SECONDS = 10.0
+
+
+def open_session(work: Work) -> AnnotationSession:
+    model, folder = Model(work.model), work.folder / "labels"
+    faces = model.target.spread(FRAMES)
+    for index in range(len(faces)):
+        with atomic(folder / _name(index)) as draft:
+            save_still(draft, faces.crop(index))
+    return AnnotationSession(folder, model.segmenter().propose)
+
+
+def check_labels(work: Work) -> None:
+    if not work.annotation or not load_labels(work.annotation.folder)[0]:
+        raise AfsError("There is nothing to learn from yet. Correct or accept the outline on one frame or more")
+
+
+def fine_tune(job: Job, work: Work, seconds: float = SECONDS) -> None:
+    """Shows the masks before and after, the annotated frames first, and swaps again with the new ones."""
+    session, model = work.annotation, Model(work.model)
+    assert session is not None
+    before = model.target.spread(FRAMES)
+    model = adapt_segmenter(model, consent=work.consent, labels=session.folder, seconds=seconds)
+    after, session.propose = model.target.spread(FRAMES), model.segmenter().propose
+    change = np.abs(after.visible.astype(int) - before.visible).mean((1, 2))
+    order = sorted(range(len(after)), key=lambda i: (not label_path(session.folder / _name(i)).exists(), -change[i]))
+    pictures = {role: work.folder / f"{role}.jpg" for role in ("untuned", "tuned")}
+    for path, faces in zip(pictures.values(), (before, after), strict=True):
+        with atomic(path) as draft:
+            save_still(draft, _strip(faces[order[:SHOWN]]))
+    work.show(**pictures)
+    work.hide("mask")
+    job.urgent = False
+    render(job, work)
+
+
+def _strip(faces: FaceSet, size: int = 256) -> np.ndarray:
+    masks = (cv2.resize(layers(v / 255, p), (size, size)) for v, p in zip(faces.visible, faces.points, strict=True))
+    return np.hstack(list(map(tinted, faces.crops(size), masks)))
+
+
+def _name(index: int) -> str:
+    return f"frame{index + 1:02}.png"

@@ -1,0 +1,68 @@
+"""Checks an upload, and finds the faces that its visitor can choose from."""
+
+import base64
+import io
+import math
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from afs.errors import AfsError
+from afs.faces.align import alignment, crop, resize
+from afs.faces.find import MeshFinder
+from afs.faces.landmarks import extent
+from afs.media.reader import open_media
+from afs.service.rules import Rules
+from afs.service.screen import Screen
+from afs.service.visitors import Upload
+from afs.training.faceset import encode
+from afs.training.model import INDEX, Model
+
+THUMBNAIL = 160
+LOOKS = 60  # frames of a clip that are searched for a face
+MODEL_FILE = re.compile(rf"{re.escape(INDEX)}|(faces/)?[\w-]+\.safetensors")
+
+
+def data_url(rgb: np.ndarray) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(encode(rgb).tobytes()).decode()}"
+
+
+def inspect(path: Path, name: str, rules: Rules, screen: Screen | None) -> Upload:
+    """The faces are those of the first frame that has any, where training counts them from the left too."""
+    media, finder = open_media(path, rules.media), MeshFinder()
+    if screen:
+        screen.check(media)
+    for frame in media.frames(math.ceil((media.frame_count or 1) / LOOKS)):
+        if faces := finder.find(frame):
+            pictures = [data_url(crop(frame, alignment(points), THUMBNAIL)) for points in faces]
+            largest = int(np.argmax([extent(points)[1] for points in faces])) + 1
+            kind = "photo" if media.is_photo else "clip"
+            return Upload(path, name, kind, pictures, largest, float(media.rate), frame.time)
+    raise AfsError(f"{path}: no face found. It should be well lit, and turned to the camera")
+
+
+def pack_model(folder: Path) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for path in sorted(folder.rglob("*")):
+            if MODEL_FILE.fullmatch(name := path.relative_to(folder).as_posix()):
+                archive.write(path, name)
+    return content.getvalue()
+
+
+def unpack_model(path: Path, name: str, folder: Path) -> Upload:
+    """Takes a model's own files from a ZIP, whether they are at its top or in a folder, and nothing else."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            top = min((entry for entry in archive.namelist() if entry.split("/")[-1] == INDEX), key=len)[: -len(INDEX)]
+            for entry in archive.infolist():
+                if entry.filename.startswith(top) and MODEL_FILE.fullmatch(inside := entry.filename[len(top) :]):
+                    entry.filename = inside
+                    archive.extract(entry, folder)
+    except (zipfile.BadZipFile, ValueError, RuntimeError, OSError) as error:
+        raise AfsError(f"{path}: is damaged, or is not a model saved by afs") from error
+    model = Model(folder)
+    source, _ = model.source, model.target  # both must be readable
+    return Upload(folder, name, "model", [data_url(resize(source.crop(0), THUMBNAIL))])

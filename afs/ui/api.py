@@ -1,0 +1,193 @@
+"""The HTTP calls behind the pages.
+
+Gradio's file cache is shared, and open to anyone who has a URL, so visitors' files go through these routes instead.
+Every visitor has the same URLs. Whose files they give depends on a header, which holds the browser's token.
+"""
+
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import anyio
+import gradio as gr
+from fastapi import APIRouter, Body, Header, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, StrictBool
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from afs.errors import AfsError
+from afs.media.encode import writing
+from afs.service.desk import Desk
+from afs.service.visitors import Visitor, plain, remove
+from afs.ui.owner import COOKIE, REFUSAL, Gate
+from afs.ui.results import overview
+
+HEADER = "afs-visitor"
+Token = Annotated[str, Header(alias=HEADER)]
+Name = Annotated[str, Query(min_length=1, max_length=300)]
+Role = Literal["source", "target", "added"]
+
+
+class SwapOrder(BaseModel):
+    consent: StrictBool = False
+    seconds: float = 120
+    source_face: int | None = None
+    target_face: int | None = None
+
+
+class CompareOrder(BaseModel):
+    methods: list[str]
+    tool: str = "Other tool"
+    consent: StrictBool = False
+
+
+def routes(desk: Desk, gate: Gate) -> APIRouter:
+    router = APIRouter(prefix="/afs", route_class=_telling_the_visitor(desk), include_in_schema=False)
+    waiting_room = anyio.CapacityLimiter(8)  # uploads that await their check must not use up the pages' threads
+
+    def admit(request: Request, token: str) -> Visitor:
+        return desk.visitors.admit(token, gate.rules(request))
+
+    @router.get("/state")
+    async def state(request: Request, token: Token) -> Response:
+        return JSONResponse(
+            desk.state(desk.visitors.find(token), gate.rules(request)) | {"owner": gate.admits(request)}
+        )
+
+    @router.put("/uploads/{role}")
+    async def upload(request: Request, token: Token, role: Role, name: Name) -> None:
+        visitor = admit(request, token)
+        path = visitor.new_path()
+        try:
+            await _store(request, visitor, path, name)
+            await anyio.to_thread.run_sync(desk.receive, visitor, role, path, name, limiter=waiting_room)
+        except BaseException:
+            remove(path)
+            raise
+
+    @router.delete("/uploads/{role}")
+    def forget(request: Request, token: Token, role: Role) -> None:
+        desk.forget(admit(request, token), role)
+
+    @router.put("/verify")
+    async def marks(request: Request, token: Token, name: Name) -> dict[str, Any]:
+        visitor = admit(request, token)
+        path = visitor.new_path()
+        try:
+            await _store(request, visitor, path, name)
+            return await anyio.to_thread.run_sync(desk.marks, visitor, path, limiter=waiting_room)
+        finally:
+            remove(path)
+
+    @router.post("/swap")
+    def swap(request: Request, token: Token, order: SwapOrder) -> None:
+        desk.swap(admit(request, token), **order.model_dump())
+
+    @router.post("/sample")
+    def sample(request: Request, token: Token) -> None:
+        desk.sample(admit(request, token))
+
+    @router.post("/train")
+    def train(request: Request, token: Token, seconds: Annotated[float, Body(embed=True)]) -> None:
+        desk.train(admit(request, token), seconds)
+
+    @router.post("/stop")
+    def stop(request: Request, token: Token) -> None:
+        desk.stop(admit(request, token))
+
+    @router.post("/fine-tune")
+    def fine_tune(request: Request, token: Token) -> None:
+        desk.fine_tune(admit(request, token))
+
+    @router.get("/methods")
+    def methods(request: Request, token: Token) -> list[dict[str, Any]]:
+        return desk.methods(admit(request, token))
+
+    @router.post("/compare")
+    def compare(request: Request, token: Token, order: CompareOrder) -> None:
+        desk.compare(admit(request, token), **order.model_dump())
+
+    @router.post("/study")
+    def study(request: Request, token: Token) -> dict[str, str]:
+        if not gate.admits(request):
+            raise HTTPException(403, REFUSAL)
+        made, key = desk.study(admit(request, token))
+        return {"key": key, "overview": overview(made, request.app.get_blocks(), gr.Request(request))}
+
+    @router.get("/files/model")
+    def model(request: Request, token: Token) -> Response:
+        return Response(desk.model_archive(admit(request, token)), media_type="application/zip")
+
+    @router.get("/files/{role}")
+    def file(token: Token, role: str) -> Response:
+        visitor = desk.visitors.find(token)
+        if not (shown := visitor and visitor.work and visitor.work.shown.get(role)) or not shown[0].is_file():
+            raise HTTPException(404, "You have no such file")
+        return FileResponse(shown[0])
+
+    @router.delete("/visitor")
+    def erase(token: Token) -> None:
+        desk.visitors.erase(token)
+
+    @router.post("/owner")
+    def sign_in(request: Request, response: Response, secret: Annotated[str, Body(embed=True)]) -> None:
+        secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
+        response.set_cookie(COOKIE, gate.pass_for(secret), httponly=True, samesite="strict", secure=secure)
+
+    return router
+
+
+async def _store(request: Request, visitor: Visitor, path: Path, name: str) -> None:
+    visitor.names[path], room = name, visitor.rules.media.file_bytes
+    with writing(path), path.open("wb") as file:
+        async for chunk in request.stream():
+            if file.tell() + len(chunk) > room:
+                raise AfsError(f"{path}: the file is over the limit of {room / 1e6:,g} MB")
+            file.write(chunk)
+
+
+def _telling_the_visitor(desk: Desk) -> type[APIRoute]:
+    """Routes whose refusals are {"detail": one sentence}, and whose answers no cache may keep."""
+
+    class Route(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def answer(request: Request) -> Response:
+                try:
+                    response = await handle(request)
+                except AfsError as error:
+                    visitor = desk.visitors.find(request.headers.get(HEADER, ""))
+                    response = JSONResponse({"detail": plain(str(error), visitor)}, 400)
+                except RequestValidationError as error:
+                    first = error.errors()[0]
+                    response = JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}"}, 400)
+                except ClientDisconnect:
+                    response = Response(status_code=400)
+                response.headers.update({"cache-control": "no-store", "x-content-type-options": "nosniff"})
+                return response
+
+            return answer
+
+    return Route
+
+
+class ClosedCache:
+    """Middleware. Gradio's cache serves nobody, and takes only the owner's uploads, for the Results page."""
+
+    NEVER = ("file", "proxy", "process_recording", "deep_link")
+
+    def __init__(self, app: ASGIApp, gate: Gate) -> None:
+        self.app, self.gate = app, gate
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        call = scope["path"].partition("/gradio_api/")[2] if scope["type"] == "http" else ""
+        if call.startswith(self.NEVER) or (call.startswith("upload") and not self.gate.admits(Request(scope))):
+            await JSONResponse({"detail": REFUSAL if call.startswith("upload") else "Not served"}, 403)(
+                scope, receive, send
+            )
+        else:
+            await self.app(scope, receive, send)

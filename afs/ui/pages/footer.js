@@ -1,0 +1,3 @@
+// The footer alone, for a page that has a Gradio component above it.
+
+start(() => {});

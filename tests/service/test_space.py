@@ -1,0 +1,84 @@
+"""What only a Space does. An ImageNet classifier stands in for the filter, and espresso for what it refuses."""
+
+import pickle
+import shutil
+import sys
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+import torch
+from PIL import Image
+from skimage import data
+
+from afs.errors import AfsError
+from afs.media.reader import open_media
+from afs.service.desk import Desk
+from afs.service.rules import OPEN
+from afs.service.screen import CLOSED, Screen
+from afs.swap.demo import PORTRAITS
+from tests.conftest import need
+
+STAND_IN, ESPRESSO = "timm/resnet18.a1_in1k", 967
+
+
+def upload(desk, role, file):
+    visitor = desk.visitors.admit("a" * 32, OPEN)
+    desk.receive(visitor, role, shutil.copyfile(file, visitor.new_path()), file.name)
+    return visitor
+
+
+@pytest.fixture(autouse=True)
+def own_home(private_home, tmp_path, monkeypatch):
+    monkeypatch.setenv("AFS_HOME", str(tmp_path))
+    monkeypatch.setenv("AFS_MODELS", str(private_home / "downloads"))
+
+
+def test_the_filter_refuses_its_class_even_late_in_a_clip(ffmpeg, tmp_path):
+    (screen := Screen(STAND_IN, ESPRESSO)).load()
+    need(not screen.failed, f"needs {STAND_IN} from the Hugging Face Hub")
+    face, cup = Image.open(PORTRAITS[0]).resize((256, 256)), Image.fromarray(data.coffee()).resize((256, 256))
+    for index, picture in enumerate((face, face, face, cup)):
+        picture.save(tmp_path / f"{index}.png")
+    ffmpeg("-framerate", 2, "-i", tmp_path / "%d.png", "-pix_fmt", "yuv420p", clip := tmp_path / "clip.mp4")
+    with pytest.raises(AfsError, match="filter refused it"):
+        screen.check(open_media(tmp_path / "3.png"))
+    with closing(Desk(screen=screen)) as desk:
+        visitor = upload(desk, "source", PORTRAITS[0])
+        with pytest.raises(AfsError, match="filter refused it"):
+            upload(desk, "target", clip)
+        assert list(visitor.uploads) == ["source"] and desk.state(visitor, OPEN)["closed"] is None
+
+
+def test_without_the_filter_nothing_is_taken_and_the_page_is_told_why():
+    with closing(Desk(screen=Screen(STAND_IN, "no such class"))) as desk:
+        for role in ("source", "target", "added"):
+            with pytest.raises(AfsError, match=CLOSED):
+                upload(desk, role, PORTRAITS[0])
+        assert desk.state(None, OPEN)["closed"] == CLOSED
+
+
+def test_on_zero_gpu_a_turn_is_one_call_and_falls_back_to_the_cpu(monkeypatch):
+    calls = []
+
+    def lend(function):
+        def call(*arguments):
+            calls.append(arguments)
+            if len(calls) > 1:
+                raise RuntimeError("the quota is spent")
+            function(*pickle.loads(pickle.dumps(arguments)))
+
+        return call
+
+    monkeypatch.setitem(sys.modules, "spaces", SimpleNamespace(GPU=lambda duration: lend))
+    monkeypatch.setattr(torch.cuda, "is_available", torch.cuda.is_available)  # so that it is put back
+    monkeypatch.setattr("afs.service.gpu.TURN_SECONDS", 0)
+    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+    with closing(Desk()) as desk:
+        upload(desk, "source", PORTRAITS[0])
+        desk.swap(visitor := upload(desk, "target", PORTRAITS[1]), True, 3, None, None)
+        assert visitor.job.ended.wait(300) and visitor.job.error is None
+        assert calls and visitor.work.method == "amazingfs"
+        desk.train(visitor, 1)
+        assert visitor.job.ended.wait(300) and visitor.job.error is None
+        assert len(calls) > 1 and visitor.work.training["left"] == 0 and visitor.work.training["preview"]

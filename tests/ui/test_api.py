@@ -1,0 +1,159 @@
+"""The app's HTTP calls: consent, privacy, limits and bad files."""
+
+import io
+import json
+import zipfile
+
+import pytest
+from PIL import Image
+
+from afs.media.verify import verify
+from afs.service.rules import OPEN
+from afs.ui.owner import REFUSAL
+from tests.ui.rig import PORTRAIT, PROXIED, Guest
+
+
+@pytest.fixture
+def guest(app):
+    with Guest(app.url) as guest:
+        yield guest
+        guest.delete("visitor")
+
+
+@pytest.fixture
+def stranger(app):
+    with Guest(app.url, PROXIED) as guest:
+        yield guest
+        guest.delete("visitor")
+
+
+@pytest.fixture(scope="module")
+def maker(app):
+    """Has swapped a photo, and trained for a second."""
+    with Guest(app.url) as guest:
+        guest.swap(PORTRAIT, PORTRAIT, seconds=1).raise_for_status()
+        guest.wait()
+        yield guest
+
+
+def refusal(response):
+    assert response.is_client_error, response.text
+    return response.json()["detail"]
+
+
+def files_in(app):
+    return {path for path in app.folder.rglob("*") if path.is_file() and path.stat().st_size}
+
+
+def test_consent_cannot_be_skipped(guest):
+    for role in ("source", "target"):
+        guest.upload(role, PORTRAIT).raise_for_status()
+    for order in ({}, {"consent": False}, {"consent": "true"}, {"consent": 1}, {"consent": None}):
+        assert "consent" in refusal(guest.post("swap", json=order)).lower()
+    for path, order in (
+        ("train", {"seconds": 5}),
+        ("compare", {"methods": ["warp"]}),
+        ("fine-tune", {}),
+        ("study", {}),
+    ):
+        assert refusal(guest.post(path, json=order)) == "Make a swap first, or take the sample"
+    assert guest.state()["job"] is guest.state()["work"] is None
+
+
+def test_another_visitor_gets_nothing(app, maker, guest):
+    guest.upload("source", PORTRAIT).raise_for_status()
+    assert guest.state()["work"] is None
+    for role in (*maker.state()["work"]["files"], "model"):
+        assert maker.get(f"files/{role}").headers["cache-control"] == "no-store"
+        assert guest.get(f"files/{role}").is_client_error
+    for path in files_in(app):
+        assert guest.get(f"{app.url}/gradio_api/file={path}").status_code == 403
+    guest.delete("visitor")  # they had uploaded the very same photo
+    assert maker.get("files/after").is_success
+    assert str(app.folder) not in json.dumps(maker.state())
+    with Guest(app.url, token="1") as careless:
+        assert "token" in refusal(careless.upload("source", PORTRAIT))
+
+
+def test_deleting_during_a_training_leaves_nothing(app, maker, guest):
+    before = files_in(app)
+    guest.swap(PORTRAIT, PORTRAIT, seconds=100).raise_for_status()
+    guest.wait(lambda state: state["work"]["training"].get("step"))
+    assert "still running" in refusal(guest.post("sample"))
+    guest.delete("visitor")
+    assert files_in(app) == before and guest.state()["work"] is None
+
+    steps = maker.state()["work"]["training"]["step"]
+    maker.post("train", json={"seconds": 1}).raise_for_status()  # it runs once the deleted job has ended
+    assert maker.wait()["work"]["training"]["step"] > steps
+    assert files_in(app) == before
+
+
+def test_a_newcomer_gets_a_first_look_while_another_trains(guest, stranger):
+    guest.swap(PORTRAIT, PORTRAIT, seconds=100).raise_for_status()
+    steps = guest.wait(lambda state: state["work"]["training"].get("step"))["work"]["training"]["step"]
+    stranger.swap(PORTRAIT, PORTRAIT, seconds=100).raise_for_status()
+    state = stranger.wait(lambda state: state["work"]["method"] and state["job"]["place"])
+    assert (state["work"]["method"], state["job"]["place"]) == ("warp", 1)
+    stranger.post("stop")
+    assert stranger.wait()["work"]["training"]["left"] > 80
+    assert guest.wait(lambda state: state["work"]["training"]["step"] > steps + 1)["job"]["busy"]
+
+
+def test_a_downloaded_model_swaps_again_but_not_in_an_open_app(maker, guest, stranger, tmp_path):
+    (model := tmp_path / "mine.zip").write_bytes(maker.get("files/model").content)
+    with zipfile.ZipFile(model, "a") as archive:
+        archive.writestr("../notes.txt", "not a model's file")
+    assert refusal(stranger.upload("source", model)).startswith("mine.zip: an app that is open to others takes no")
+    guest.swap(model, PORTRAIT).raise_for_status()
+    assert guest.wait()["work"]["method"] == "amazingfs"
+    (result := tmp_path / "result.jpg").write_bytes(guest.get("files/after").content)
+    assert verify(result).c2pa == "valid"
+    assert not any("notes" in name for name in zipfile.ZipFile(io.BytesIO(guest.get("files/model").content)).namelist())
+
+
+def test_a_peer_is_trained_for_a_comparison(maker):
+    def owed():
+        return {method["name"]: method["trains"] for method in maker.get("methods").json()}["faceswap-style"]
+
+    assert owed() >= 1
+    maker.post("compare", json={"methods": ["faceswap-style"]}).raise_for_status()
+    assert [name for name, _ in maker.wait()["work"]["comparison"]["clips"]] == ["original", "faceswap-style"]
+    assert owed() == 0
+
+
+def test_bad_uploads_are_named_with_their_cause_and_not_kept(app, guest, clip, tmp_path):
+    Image.new("RGB", (200, 200), "teal").save(wall := tmp_path / "wall.png")
+    guest.upload("source", PORTRAIT).raise_for_status()
+    before = files_in(app)
+    for name, content, cause in (
+        ("empty.mp4", b"", "the file is empty"),
+        ("../a b; --c.mp4", b"words", "could not be read"),
+        ("half.mp4", clip.read_bytes()[:20_000], "the clip is cut short"),
+        ("mür.png", wall.read_bytes(), "no face found"),
+        ("model.zip", b"words", "is damaged, or is not a model"),
+    ):
+        told = refusal(guest.put("uploads/source", params={"name": name}, content=content))
+        assert told.startswith(f"{name}: {cause}")
+    assert files_in(app) == before and guest.state()["uploads"]["source"]["name"] == PORTRAIT.name
+    assert "face 2 was asked for" in refusal(guest.swap(PORTRAIT, PORTRAIT, target_face=2))
+
+
+def test_an_open_app_has_limits(stranger, ffmpeg, tmp_path):
+    ffmpeg("-f", "lavfi", "-i", "color=size=32x32:rate=1:duration=40", long := tmp_path / "long.mp4")
+    assert refusal(stranger.upload("target", long)) == "long.mp4: the clip is longer than the limit of 30 seconds"
+    huge = (bytes(10**6) for _ in range(OPEN.media.file_bytes // 10**6 + 1))
+    assert "over the limit of 100 MB" in refusal(stranger.put("verify", params={"name": "huge"}, content=huge))
+    assert "may train for 300 more seconds" in refusal(stranger.swap(PORTRAIT, PORTRAIT, seconds=301))
+
+
+def test_an_open_app_keeps_the_owners_calls_from_others(app, stranger):
+    assert refusal(stranger.post("study")) == REFUSAL
+    assert refusal(stranger.post(f"{app.url}/gradio_api/upload", files={"files": b"words"})) == REFUSAL
+    config = stranger.get(f"{app.url}/config").json()
+    listeners = [each for each in config["dependencies"] if each["id"] in config["page"]["results"]["dependencies"]]
+    assert len(listeners) > 5
+    for each in listeners:
+        order = {"fn_index": each["id"], "data": [None] * len(each["inputs"]), "session_hash": f"s{each['id']}"}
+        stranger.post(f"{app.url}/gradio_api/queue/join", json=order).raise_for_status()
+        assert REFUSAL in stranger.get(f"{app.url}/gradio_api/queue/data?session_hash=s{each['id']}").text
