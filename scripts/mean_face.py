@@ -38,7 +38,7 @@ def triangulate(points: np.ndarray, contours: list[list[int]]) -> np.ndarray:
     def cross(a: int, b: int, c: int, d: int) -> bool:
         return len({a, b, c, d}) == 4 and side(a, b, c) * side(a, b, d) < 0 and side(c, d, a) * side(c, d, b) < 0
 
-    opposite = {}  # directed edge -> the third corner of its triangle
+    opposite: dict[tuple[int, int], int] = {}  # directed edge -> the third corner of its triangle
     for a, b, c in Delaunay(points).simplices.tolist():
         opposite |= {(a, b): c, (b, c): a, (c, a): b}
     rng = np.random.default_rng(0)

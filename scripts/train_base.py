@@ -27,7 +27,9 @@ def gather(data: Path, folder: Path) -> Path:
 
 def ship(model: Model, steps: int, path: Path) -> None:
     progress = train(model, consent=True, steps=None if model.progress() else steps)
-    save_checkpoint(path, nn.ModuleDict({"generator": trained_network(model, "amazingfs")}), progress)
+    holder = nn.Module()
+    holder.add_module("generator", trained_network(model, "amazingfs"))
+    save_checkpoint(path, holder, progress)
 
 
 def main(data: Path, work: Path, steps: int) -> None:

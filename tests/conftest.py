@@ -69,3 +69,25 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def short_clip(tmp_path_factory, demo_clip):
+    """A second of the demo, with sound: the actor laughs."""
+    from afs.media.plain import write_plain
+    from afs.media.reader import open_media
+
+    path = tmp_path_factory.mktemp("clips") / "short.mp4"
+    write_plain(open_media(demo_clip), path, 10.5, 11.5)
+    return path
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory, short_clip):
+    """The demo's source onto that clip, barely trained. Copy the folder before changing it."""
+    from afs.swap.demo import PORTRAITS
+    from afs.training.train import create_pair, train
+
+    model = create_pair(PORTRAITS, [short_clip], tmp_path_factory.mktemp("models") / "pair", consent=True)
+    train(model, consent=True, steps=2, quiet=True)
+    return model

@@ -8,6 +8,7 @@ import numpy as np
 from afs.faces.landmarks import RIGID, mean_face
 from afs.media.frame import Box, Frame
 
+CORNERS = np.array([[0, 0, 0], [0, 1, 0], [1, 0, 0], [1, 1, 0]])
 CENTRE = np.array([0.5, 0.5, 0.0])  # of the crop, and of the mean face
 
 
@@ -67,16 +68,16 @@ def alignment(points: np.ndarray) -> Similarity:
     return upright(pose(CENTRE), np.arctan2(r[1, 0] - r[0, 1], r[0, 0] + r[1, 1]), pose.scale)
 
 
-def footprint(frame: Frame, to_crop: Similarity) -> Box:
-    """The part of the frame that a crop covers."""
-    corners = to_crop.inverse()(np.array([[0, 0, 0], [0, 1, 0], [1, 0, 0], [1, 1, 0]]))[:, :2]
-    last = np.array([frame.width, frame.height])
-    return frame.snap(*np.clip(corners.min(0), 0, last - 2), *np.clip(corners.max(0), 2, last))
+def box_around(frame: Frame, points: np.ndarray, unit: int = 2) -> Box:
+    """The part of the frame that holds the points, in whole multiples of `unit`. It is never empty."""
+    last = np.array([frame.width, frame.height]) // unit
+    low, high = np.floor(points[:, :2].min(0) / unit).clip(0, last - 1), np.ceil(points[:, :2].max(0) / unit)
+    return frame.snap(*unit * low, *unit * high.clip(low + 1, last))
 
 
 def crop_image(image: np.ndarray, to_crop: Similarity, size: int, origin: tuple[int, int] = (0, 0)) -> np.ndarray:
     """The crop at `size` pixels. A large face is sampled finely and then averaged, so that it does not alias."""
-    factor = int(np.clip(round(1 / (to_crop.scale * size)), 1, 4))
+    factor = int(np.clip(1 / (to_crop.scale * size) + 0.3, 1, 4))
     matrix, side = to_crop.scaled(size * factor).matrix(origin), size * factor
     fine = cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
     return resize(fine, size)
@@ -84,8 +85,10 @@ def crop_image(image: np.ndarray, to_crop: Similarity, size: int, origin: tuple[
 
 def crop(frame: Frame, to_crop: Similarity, size: int) -> np.ndarray:
     """The same from a frame, of which only the face's part is converted to RGB."""
-    box = footprint(frame, to_crop)
-    return crop_image(frame.rgb(box), to_crop, size, box[:2])
+    factor = 2 ** int(np.log2(np.clip(1.2 / (to_crop.scale * size), 1, min(frame.width, frame.height) / 2)))
+    box = box_around(frame, to_crop.inverse()(CORNERS), max(2, factor))
+    from_reduced = Similarity(to_crop.scale * factor, to_crop.rotation, to_crop.shift)
+    return crop_image(frame.reduced(box, factor), from_reduced, size, (box[0] // factor, box[1] // factor))
 
 
 def resize(image: np.ndarray, size: int) -> np.ndarray:

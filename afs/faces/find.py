@@ -12,7 +12,7 @@ from afs.faces.landmarks import extent
 from afs.media.frame import Frame
 
 DETECTOR_SIZE, MESH_SIZE = 128, 192
-SMALLEST_TILE = 320  # pixels; the detector needs a face to fill a sixth of its tile
+SMALLEST_TILE = 240  # pixels; the detector needs a face to fill a sixth of its tile
 MESH_MARGIN = 1.5  # FaceMesh expects this much room around the face
 ANCHORS = np.array(
     [((x + 0.5) / n, (y + 0.5) / n) for n, k in ((16, 2), (8, 6)) for y in range(n) for x in range(n) for _ in range(k)]
@@ -45,9 +45,11 @@ class MeshFinder:
         for _, centre, eye_line, side in sorted(self._detect(frame.rgb(), small), key=lambda found: -found[0]):
             if any(same_place(face, centre + np.array([[-side], [side]]) / 2) for face in faces):
                 continue
-            points, _ = self._landmarks(frame, centre, eye_line, side)
-            points, presence = self._refine(frame, points)
-            if presence > 2 and not any(same_place(face, points) for face in faces):
+            rough, _ = self._landmarks(frame, centre, eye_line, side)
+            points, presence = self._refine(frame, rough)
+            # On half a face, or on none, FaceMesh wanders off instead of settling.
+            settled = np.linalg.norm((points - rough)[:, :2], axis=1).mean() < 0.06 * side
+            if presence > 2 and settled and not any(same_place(face, points) for face in faces):
                 faces.append(points)
         return sorted(faces, key=lambda face: face[:, 0].mean())
 

@@ -15,7 +15,7 @@ RING = 1.24  # times the silhouette
 
 
 def with_ring(points: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:
-    """The points, then a ring outside the silhouette of `around` (by default their own), a point for each of OUTLINE."""
+    """The points, then a ring outside the silhouette of `around` (by default their own), one for each of OUTLINE."""
     face = (points if around is None else around)[:, :2]
     hull, centre = silhouette(face), extent(face)[0]
     rays = face[OUTLINE] - face[OUTLINE].mean(0)
@@ -89,7 +89,7 @@ def enlarge(positions: np.ndarray, size: int) -> np.ndarray:
 
 def sample(image: np.ndarray, positions: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
     """A square image read at a map's positions."""
-    return cv2.remap(image, positions * len(image) - 0.5, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, positions * len(image) - 0.5, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
 
 @cache

@@ -14,10 +14,10 @@ from afs.faces.landmarks import extent
 from afs.faces.likeness import PersonChooser
 from afs.media.frame import Frame
 
-GLANCE = 112  # side of the thumbnail that tells whether the picture jumped
+GLANCE = 96  # side of the thumbnail that tells whether the picture jumped
 JUMP = 12.0  # grey levels between two thumbnails; a cut gives more, and so may a fast hand
 RECHECK = 50  # frames between looks at whether this is still the right person
-SMALL_SEARCH = 5  # while nobody is found, tiny faces are looked for once in this many frames, and after a jump
+SMALL_SEARCH = 12  # while nobody is found, tiny faces are looked for once in this many frames, and after a jump
 JITTER = 0.008  # of the face's size: a smaller wobble is noise, a larger one is movement
 WINDOW = (0.55, 0.25)  # the pull towards the frames one and two away
 
@@ -31,26 +31,31 @@ class Sighting:
 
 def track(frames: Iterable[Frame], finder: Finder, chooser: PersonChooser) -> Iterator[Sighting]:
     """The landmarks lead from one frame to the next; the detector runs only when they may have gone astray."""
-    last: tuple[np.ndarray, np.ndarray] | None = None  # the person's thumbnail and points, if just seen
-    before, run, points = None, 0, None
+    points: np.ndarray | None = None
+    before, run = None, 0
     for index, frame in enumerate(frames):
-        whole = Similarity(1 / max(frame.width, frame.height), np.eye(3), np.zeros(3))
-        view = whole if points is None else alignment(points)
-        jumped = before is None or cv2.absdiff(crop(frame, view, GLANCE), before).mean() > JUMP
-        followed = points = None if points is None else finder.follow(frame, points)
+        last = points
+        followed = points = None if last is None else finder.follow(frame, last)
+        glance = _glance(frame, followed)
+        jumped = before is None or cv2.absdiff(glance, before).mean() > JUMP
         if followed is None or jumped or index % RECHECK == 0:
-            if last:
-                chooser.learn(*last)  # a hand may hide the face, but then it did a moment ago too
+            if last is not None and before is not None:
+                chooser.learn(before, alignment(last)(last))  # if a hand hides the face, it did a moment ago too
             if followed is None or not chooser.is_sure(frame, followed):
-                faces = finder.find(frame, small=jumped or last is not None or index % SMALL_SEARCH == 0)
+                faces = finder.find(frame, small=jumped or index % SMALL_SEARCH == 0)
                 if followed is not None:
                     faces = [followed, *(face for face in faces if not same_place(face, followed))]
                 points = chooser.choose(frame, faces)
-            run += points is not followed
-        view = whole if points is None else alignment(points)
-        before = crop(frame, view, GLANCE)
-        last = None if points is None else (before, view(points))
+        if points is not followed:
+            run, glance = run + 1, _glance(frame, points)
+        before = glance
         yield Sighting(frame, points, run)
+
+
+def _glance(frame: Frame, points: np.ndarray | None) -> np.ndarray:
+    """A thumbnail of the face, or without one, of the whole frame."""
+    whole = Similarity(1 / max(frame.width, frame.height), np.eye(3), np.zeros(3))
+    return crop(frame, whole if points is None else alignment(points), GLANCE)
 
 
 def steady(sightings: Iterable[Sighting]) -> Iterator[Sighting]:

@@ -36,8 +36,8 @@ def _conversions(matrix: int) -> tuple[np.ndarray, np.ndarray]:
     return to_yuv[:3], np.linalg.inv(to_yuv)[:3]
 
 
-def _halve(plane: np.ndarray) -> np.ndarray:
-    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+def _shrink(plane: np.ndarray, factor: int) -> np.ndarray:
+    return plane if factor == 1 else cv2.resize(plane, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
 class Frame(ABC):
@@ -65,6 +65,10 @@ class Frame(ABC):
     @abstractmethod
     def rgb(self, box: Box | None = None) -> np.ndarray:
         """A new uint8 H×W×3 array of the whole frame, or of a snapped box."""
+
+    def reduced(self, box: Box, factor: int) -> np.ndarray:
+        """A box whose sides are multiples of `factor`, averaged down by that factor, which is 1 or even."""
+        return _shrink(self.rgb(box), factor)
 
     @abstractmethod
     def paste(self, box: Box, rgb: np.ndarray) -> None:
@@ -94,7 +98,7 @@ class RgbFrame(Frame):
         colour = colour or Colour()
         even = self._pixels[: self.height // 2 * 2, : self.width // 2 * 2]
         y, u, v = cv2.split(cv2.transform(even, _conversions(colour.matrix)[0]))
-        return YuvFrame(y, _halve(u), _halve(v), colour, self.time)
+        return YuvFrame(y, _shrink(u, 2), _shrink(v, 2), colour, self.time)
 
 
 class YuvFrame(Frame):
@@ -120,6 +124,13 @@ class YuvFrame(Frame):
         pixels = cv2.merge([y, u, v])
         return cv2.transform(pixels, _conversions(self.colour.matrix)[1], dst=pixels)
 
+    def reduced(self, box: Box, factor: int) -> np.ndarray:
+        if factor == 1:
+            return self.rgb(box)
+        y, u, v = self._views(box)
+        planes = [_shrink(y, factor), _shrink(u, factor // 2), _shrink(v, factor // 2)]
+        return cv2.transform(cv2.merge(planes), _conversions(self.colour.matrix)[1])
+
     def paste(self, box: Box, rgb: np.ndarray) -> None:
         y, u, v = self._views(box)
         if not y.size:
@@ -127,9 +138,9 @@ class YuvFrame(Frame):
         changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(rgb, self.rgb(box)), np.zeros(3), np.zeros(3)))
         new_y, new_u, new_v = cv2.split(cv2.transform(rgb, _conversions(self.colour.matrix)[0]))
         np.copyto(y, new_y, where=changed > 0)
-        blocks = _halve(changed) > 0
-        np.copyto(u, _halve(new_u), where=blocks)
-        np.copyto(v, _halve(new_v), where=blocks)
+        blocks = _shrink(changed, 2) > 0
+        np.copyto(u, _shrink(new_u, 2), where=blocks)
+        np.copyto(v, _shrink(new_v, 2), where=blocks)
 
     def to_yuv(self, colour: Colour | None = None) -> "YuvFrame":
         if colour and colour.matrix != self.colour.matrix:

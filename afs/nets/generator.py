@@ -104,7 +104,7 @@ class Generator(nn.Module):
                 image = F.pixel_shuffle(self.to_rgb[i - silent](h), self.config.fold).float().contiguous()
                 images.append(image + F.interpolate(images[-1], scale_factor=2, mode="bilinear") if images else image)
         if self.detail:
-            images = [image + F.adaptive_avg_pool2d(x[:, :3], image.shape[-1]) for image in images]
+            images = [image + F.avg_pool2d(x[:, :3], x.shape[-1] // image.shape[-1]) for image in images]
         return images
 
     def scale_penalty(self) -> Tensor | float:

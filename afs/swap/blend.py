@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from afs.faces.align import resize
 from afs.faces.mesh import outline_mask, pixel_centres, sample
 from afs.faces.shape import turn
 from afs.swap.shots import Shot
 from afs.training.faceset import MASK_SIZE
 
-SHARPEN = 0.45
+SHARPEN = 0.35
+CRISP = 400  # pixels across a crop: below this, a cheap interpolation would visibly soften the hair
 FEATHER, FOREHEAD = 0.009, 0.08  # how softly the face ends, as shares of the crop's side
 FADE = (42.0, 58.0)  # degrees of yaw between which the swap fades out: the landmarks are lost soon after
 
@@ -29,9 +29,11 @@ def opacity(points: np.ndarray) -> float:
     return float(np.interp(abs(turn(points)[0]), FADE, (1, 0)))
 
 
-def sharpen(face: np.ndarray) -> np.ndarray:
-    """An unsharp mask, which gives back the detail that resampling takes."""
-    return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), 1.3), -SHARPEN, 0)
+def sharpen(face: np.ndarray, side: float) -> np.ndarray:
+    """An unsharp mask, which gives back what resampling takes; but first, no more detail than `side` pixels can hold."""
+    if (excess := len(face) / side - 1.4) > 0:
+        face = cv2.GaussianBlur(face, (0, 0), 0.3 + 0.5 * excess)
+    return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), max(1, len(face) / 200)), -SHARPEN, 0)
 
 
 def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
@@ -54,20 +56,16 @@ def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
 
 def blend(shot: Shot, drawn: Drawn) -> np.ndarray:
     """The shot's patch with the new face in it."""
-    height, width = shot.patch.shape[:2]
 
-    def placed(image: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+    def placed(image: np.ndarray) -> np.ndarray:
         matrix = shot.to_crop.scaled(len(image)).matrix(shot.box[:2])
-        return cv2.warpAffine(image, matrix, (width, height), flags=interpolation | cv2.WARP_INVERSE_MAP)
+        return cv2.warpAffine(image, matrix, shot.patch.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
     alpha, shift = matte(shot, drawn)
-    behind = shot.patch
+    behind, side = shot.patch, 1 / shot.to_crop.scale
     if shift is not None:
-        pixels = cv2.transform(shift, shot.to_crop.inverse().matrix()[:, :2])
-        behind = cv2.remap(
-            behind, placed(pixels), None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
-    side = round(1 / shot.to_crop.scale)
-    face = resize(drawn.face, side) if len(drawn.face) > 1.5 * side else drawn.face
+        pixels = placed(cv2.transform(shift, shot.to_crop.inverse().matrix()[:, :2]))
+        method = cv2.INTER_CUBIC if side < CRISP else cv2.INTER_LINEAR
+        behind = cv2.remap(behind, pixels, None, method | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
     share = placed(alpha)
-    return cv2.blendLinear(placed(sharpen(face)), behind, share, 1 - share)
+    return cv2.blendLinear(placed(sharpen(drawn.face, side)), behind, share, 1 - share)

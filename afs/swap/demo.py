@@ -24,6 +24,7 @@ from afs.training.train import create_pair
 PORTRAITS = (DATA / "portrait-neutral.jpg", DATA / "portrait-smiling.jpg")
 SAMPLE_WEIGHTS = DATA / "sample.safetensors"
 PRESET = replace(PRESETS["quick"], faces=120)
+ACTOR = slice(240, 600)  # the columns of the clip that show her
 MOMENTS = (1.0, 7.5, 11.0, 16.0)  # seconds: calm, a hand over the face, looking up, laughing
 
 
@@ -63,11 +64,11 @@ def run_demo(out: Path, seconds: float = 60) -> tuple[Path, Path]:
 
 
 def before_and_after(before: Path, after: Path) -> np.ndarray:
-    """The two portraits, and beside them the middle of each clip at each of MOMENTS."""
+    """The two portraits, and beside them the actor in each clip at each of MOMENTS."""
     rows = []
     for portrait, media in zip(PORTRAITS, map(open_media, (before, after)), strict=True):
-        wanted, left = {round(moment * media.rate) for moment in MOMENTS}, (media.width - media.height) // 2
+        wanted = {round(moment * media.rate) for moment in MOMENTS}
         frames = (frame for index, frame in enumerate(islice(media.frames(), max(wanted) + 1)) if index in wanted)
         source = resize(next(open_media(portrait).frames()).rgb(), media.height)
-        rows.append(np.hstack([source, *(frame.rgb()[:, left : left + media.height] for frame in frames)]))
+        rows.append(np.hstack([source, *(frame.rgb()[:, ACTOR] for frame in frames)]))
     return np.vstack(rows)

@@ -20,7 +20,7 @@ from afs.swap.shots import Shot
 from afs.training.appearance import Appearance
 from afs.training.faceset import MASK_SIZE
 
-LARGE = 600  # pixels across a crop in the frame, beyond which a face is worth drawing at 512
+LARGE = 600  # pixels across a crop in the frame, beyond which a face is worth drawing at 384
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Guided:
     def _add_detail(self, face: np.ndarray, layout: Layout, targets: np.ndarray) -> np.ndarray:
         """The network works at one size. What is finer comes from the source, or within `targets` from the target."""
         shot, side = layout.shot, 1 / layout.shot.to_crop.scale
-        size = min(len(layout.texture), 256 if side < LARGE and self.size < 256 else 512)
+        size = min(len(layout.texture), max(2 * self.size, 384 * (side > LARGE)))
         if size <= self.size:
             return face
         share = resize(targets, size)

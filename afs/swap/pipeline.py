@@ -58,7 +58,7 @@ def swap(
     quiet: bool = True,
     progress: Callable[[int, int | None], object] | None = None,
 ) -> Swapped:
-    """Put the model's source in place of its target. `progress` is told the frames done, and about how many there are."""
+    """Put the model's source in place of its target. `progress` is told the frames done, and about how many in all."""
     record = require_consent(consent)
     media, name = open_media(path), method or model.settings.method
     network, chooser = trained_network(model, name), target_chooser(model, face)
@@ -84,4 +84,4 @@ def _draw(batches: Iterable[Batch], method: Method) -> Iterator[tuple[Frame, tup
         shots = [shot for _, shot in batch if shot]
         drawn = iter(method(shots) if shots else [])
         for frame, shot in batch:
-            yield frame, shot and (shot, next(drawn))
+            yield frame, (shot, next(drawn)) if shot else None

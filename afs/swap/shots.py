@@ -7,7 +7,8 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from afs.faces.align import Similarity, alignment, crop_image, footprint, resize
+from afs.faces.align import Similarity, alignment, box_around, crop, resize
+from afs.faces.mesh import with_ring
 from afs.faces.track import Sighting
 from afs.media.frame import Box, Frame
 from afs.training.extract import BATCH, Masker
@@ -20,25 +21,24 @@ STILL = 8.0  # grey levels; where a pixel changed by less, its mask leans on the
 class Shot:
     """The target's face in one frame."""
 
-    box: Box  # the part of the frame around the face
+    box: Box  # the part of the frame that a swap may change
     patch: np.ndarray  # its RGB pixels
     to_crop: Similarity  # from the frame to the aligned crop, whose side is 1
     points: np.ndarray  # (468, 3) in crop units
     small: np.ndarray  # the crop at MASK_SIZE
     visible: np.ndarray  # (MASK_SIZE, MASK_SIZE) in [0, 1]: uncovered face
+    frame: Frame | None = None  # if there is more to it than the patch; read before anything is pasted into it
 
     @classmethod
     def of(cls, frame: Frame, points: np.ndarray) -> "Shot":
         to_crop = alignment(points)
-        box = footprint(frame, to_crop)
-        patch = frame.rgb(box)
-        small = crop_image(patch, to_crop, MASK_SIZE, box[:2])
-        return cls(box, patch, to_crop, to_crop(points), small, np.ones((MASK_SIZE, MASK_SIZE), np.float32))
+        box, small = box_around(frame, with_ring(points)), crop(frame, to_crop, MASK_SIZE)
+        return cls(box, frame.rgb(box), to_crop, to_crop(points), small, np.ones(small.shape[:2], np.float32), frame)
 
     def crop(self, size: int) -> np.ndarray:
         if size <= MASK_SIZE:
             return resize(self.small, size)
-        return crop_image(self.patch, self.to_crop, size, self.box[:2])
+        return crop(self.frame or Frame.from_rgb(self.patch), self.to_crop, size)
 
 
 Batch = list[tuple[Frame, Shot | None]]

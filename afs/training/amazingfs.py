@@ -22,7 +22,7 @@ GROWN = 0.5  # share of a progressive training after which every scale is in use
 
 
 def at_scales(picture: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
-    return [F.adaptive_avg_pool2d(picture, image.shape[-1]) for image in like]
+    return [F.avg_pool2d(picture, picture.shape[-1] // image.shape[-1]) for image in like]
 
 
 class AmazingFS(Task):

@@ -1,4 +1,4 @@
-"""Random changes to a batch of pictures (B, C, S, S), drawn from the step's own generator so that resuming repeats them."""
+"""Random changes to a batch of pictures (B, C, S, S), drawn from the step's generator, so they repeat on resuming."""
 
 import numpy as np
 import torch

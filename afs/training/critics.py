@@ -31,7 +31,7 @@ class VGGFeatures(nn.Module):
                     conv.load_state_dict(weights)
                     block.extend([conv, nn.ReLU(inplace=True)])
                 self.blocks.append(block)
-        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> list[Tensor]:
         mean, std = IMAGENET.to(images.device)

@@ -35,7 +35,7 @@ def extract(
     finder: Finder | None = None,
     recogniser: Recogniser | None = None,
 ) -> FaceSet:
-    """At most `limit` faces, evenly from all the files. `face` counts from 1 at the left; the default is the largest."""
+    """At most `limit` faces, evenly from all the files. `face` counts from 1 at the left; by default, the largest."""
     files = [open_media(path) for path in media_files(paths)]  # every file is checked before any work is done
     total = sum(media.frame_count or limit for media in files)
     finder, chooser = finder or MeshFinder(), PersonChooser(face, recogniser)

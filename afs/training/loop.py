@@ -55,7 +55,7 @@ def fit(
     task.to(accelerator.device).train()
     for layer in task.modules():
         if isinstance(layer, nn.Conv2d):
-            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            layer.to(memory_format=torch.channels_last)
     parameters = [parameter for parameter in task.parameters() if parameter.requires_grad]
     adam = torch.optim.Adam(parameters, schedule.rate, schedule.betas, fused=True)
     progress = load_checkpoint(checkpoint, task, adam) if resume and checkpoint else Progress()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from accelerate import PartialState
+from accelerate import Accelerator
 
 from afs.annotate.labels import load_labels
 from afs.consent import require_consent
@@ -85,8 +85,8 @@ def create_base(
 
 def _create(out: Path, settings: Settings, people: list[tuple[Sequence[Path], int | None]], base: Path | bool) -> Model:
     _check_trainable(settings.method)
-    preset, processes = settings.preset, PartialState()
-    if processes.is_local_main_process:
+    preset, processes = settings.preset, Accelerator()
+    if processes.is_main_process:
         if (out / INDEX).exists():
             raise AfsError(f"{out}: already holds a model; continue it with --resume, or name a new folder")
         if out.exists() and (not out.is_dir() or {entry.name for entry in out.iterdir()} - {"faces"}):

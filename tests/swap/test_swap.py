@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from afs.cli import main
+from afs.errors import AfsError
+from afs.faces.align import alignment, crop
+from afs.faces.find import MeshFinder
+from afs.faces.landmarks import LIPS, gap
+from afs.faces.recognise import Recogniser
+from afs.media.reader import open_media
+from afs.media.verify import verify
+from afs.swap.blend import Drawn, blend
+from afs.swap.demo import PORTRAITS, sample_model
+from afs.swap.pipeline import swap
+from afs.swap.preview import stored_shots
+from afs.swap.threads import ahead
+from afs.training.train import create_pair, train
+from tests.faces.test_geometry import MEAN, posed
+
+
+def faces(path, step=4):
+    """Aligned crops and their points."""
+    finder, found = MeshFinder(), []
+    for frame in open_media(path).frames(step):
+        points = finder.find(frame, small=False)[0]
+        found.append((crop(frame, alignment(points), 128), alignment(points)(points)))
+    return [np.array(part) for part in zip(*found, strict=True)]
+
+
+@pytest.mark.parametrize("method", ["amazingfs", "warp"])
+def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
+    method, short_clip, recognisers, tmp_path
+):
+    out = tmp_path / "out.mp4"
+    done = swap(sample_model(), short_clip, out, consent=True, method=method)
+    before, after = (list(open_media(path).frames()) for path in (short_clip, out))
+    assert done.frames == done.faces == len(before)
+    assert [frame.time for frame in after] == pytest.approx([frame.time for frame in before])
+    assert cv2.PSNR(before[9].rgb()[:280, :120], after[9].rgb()[:280, :120]) > 36
+    with av.open(out) as container:
+        assert container.streams.audio
+    marks = verify(out)
+    assert (marks.watermark, marks.c2pa) == (True, "valid")
+
+    judge, target, result = Recogniser(recognisers / "judge.onnx"), faces(short_clip), faces(out)
+    as_source, as_target = (judge.embed(*result) @ judge.embed(*who).mean(0) for who in (faces(PORTRAITS[1]), target))
+    assert as_source.mean() > as_target.mean() + 0.1
+    assert gap(result[1], LIPS) == pytest.approx(gap(target[1], LIPS), abs=0.015)  # hers is open by about 0.05
+
+
+def test_what_covers_the_face_is_left_exactly_as_it_was(pair):
+    shot = stored_shots(pair.target.spread(1))[0]
+    shot.visible[70:90, 40:70] = 0
+    moved = np.dstack(np.meshgrid(*[np.linspace(0.02, 1.02, 128, dtype=np.float32)] * 2))
+    result = blend(shot, Drawn(np.zeros((128, 128, 3), np.uint8), origin=moved))
+    assert np.array_equal(result[142:178, 82:138], shot.patch[142:178, 82:138])
+    assert result[100:120, 110:150].max() == 0
+
+
+def test_the_swap_fades_out_towards_profile(pair):
+    shot, black = stored_shots(pair.target.spread(1))[0], Drawn(np.zeros((128, 128, 3), np.uint8))
+    shot.visible[:] = 1
+    turned = (replace(shot, points=posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))) for yaw in (30, 50, 70))
+    left = [blend(one, black)[128, 128].sum() / shot.patch[128, 128].sum() for one in turned]
+    assert left == pytest.approx([0, 0.5, 1], abs=0.05)
+
+
+def test_frames_without_the_face_pass_through(pair, short_clip, ffmpeg, tmp_path):
+    ffmpeg("-i", short_clip, "-vf", "drawbox=t=fill:c=gray:enable='lt(n,3)+between(n,10,13)'", tmp_path / "in.mp4")
+    done = swap(pair, tmp_path / "in.mp4", tmp_path / "out.mp4", consent=True)
+    assert done.faces == done.frames - 7
+
+
+def test_a_stranger_is_swapped_only_when_asked_for_by_number(pair, tmp_path):
+    with pytest.raises(AfsError, match=r"no face in it looks like the trained target.*--face 1"):
+        swap(pair, PORTRAITS[0], tmp_path / "out.png", consent=True)
+    assert not list(tmp_path.iterdir())
+    assert swap(pair, PORTRAITS[0], tmp_path / "out.png", consent=True, face=1).faces == 1
+
+
+def test_without_consent_nothing_is_trained_or_written(pair, short_clip, tmp_path, capsys):
+    for command in (f"train --source {short_clip} --target {short_clip}", f"swap {pair.folder} {short_clip}"):
+        assert main([*command.split(), "--out", str(tmp_path / "out.mp4")]) == 1
+        assert "--consent" in capsys.readouterr().err
+    for call in (
+        lambda: create_pair(PORTRAITS, [short_clip], tmp_path / "model", consent=False),
+        lambda: train(pair, consent=False, steps=1),
+        lambda: swap(pair, short_clip, tmp_path / "out.mp4", consent="no"),
+    ):
+        with pytest.raises(AfsError, match="Consent is needed"):
+            call()
+    assert not list(tmp_path.iterdir())
+    assert pair.progress().step == 2
+
+
+def test_a_picture_with_no_face_gets_one_line_and_leaves_nothing(pair, tmp_path, capsys):
+    wall = tmp_path / "wall.png"
+    Image.new("RGB", (320, 240), "grey").save(wall)
+    for command in (f"train --source {wall} --target {wall}", f"swap {pair.folder} {wall}"):
+        assert main([*command.split(), "--out", str(tmp_path / "out.png"), "--consent"]) == 1
+        assert capsys.readouterr().err == f"afs: {wall}: no face found\n"
+    assert list(tmp_path.iterdir()) == [wall]
+
+
+def test_the_paper_generator_trains_and_swaps_from_the_command_line(short_clip, tmp_path, capsys):
+    model, out = tmp_path / "model", tmp_path / "out.mp4"
+    files = ["--source", str(PORTRAITS[0]), "--target", str(short_clip)]
+    assert main(["train", *files, *f"--out {model} --consent --no-guide --steps 2 --adapt 0.2".split()]) == 0
+    assert verify(model / "preview.png").c2pa == "valid"
+    assert (model / "segmenter.safetensors").exists()
+    command = f"swap {model} {short_clip} --out {out} --consent".split()
+    assert [main(command), main(command), main([*command, "--overwrite"])] == [0, 1, 0]
+    assert "exists" in capsys.readouterr().err
+
+
+def test_the_demo_writes_a_marked_clip_and_picture(tmp_path):
+    assert main(["demo", "--out", str(tmp_path), "--seconds", "0.5"]) == 0
+    for marks in map(verify, (tmp_path / "demo.mp4", tmp_path / "demo-before-after.png")):
+        assert (marks.watermark, marks.c2pa) == (True, "valid")
+
+
+def test_a_stage_run_ahead_keeps_its_order_and_passes_on_its_error():
+    seen = []
+    with pytest.raises(ZeroDivisionError):
+        seen.extend(ahead(6 // n for n in (3, 2, 1, 0)))
+    assert seen == [2, 3, 6]
