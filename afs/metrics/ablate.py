@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from filelock import FileLock, Timeout
@@ -10,6 +11,7 @@ from filelock import FileLock, Timeout
 from afs.consent import require_consent
 from afs.errors import AfsError
 from afs.faces.recognise import Recogniser
+from afs.media.encode import writing
 from afs.media.reader import media_files, open_media
 from afs.metrics.ablation import RESULTS, Ablation, Run
 from afs.metrics.heldout import HeldOut, split
@@ -45,15 +47,16 @@ def ablate(
     require_consent(consent)
     if unknown := [name for name in tables if name not in TABLES]:
         raise AfsError(f"{unknown[0]}: no such table; choose from {', '.join(TABLES)}")
-    cutouts, recogniser = [read_cutout(path) for path in media_files(occluders)], find_judge(judge)
-    inputs = _digest(source, target, occluders, [recogniser.path] if recogniser else [])
+    files = [[open_media(path).path for path in media_files(group)] for group in (source, target, occluders)]
+    cutouts, recogniser = [read_cutout(path) for path in files[-1]], find_judge(judge)
+    inputs = _digest(*files, [recogniser.path] if recogniser else [])
     wanted = Ablation(budget=budget, inputs=inputs, judge=recogniser.path.name if recogniser else None)
-    ablation = _resume(out, wanted)
-    model = _pair(out, source, target, ablation, recogniser)
+    model = _start(out, source, target, wanted)
     rows = {run_name(r.variant, budget): r.variant.preset(budget) for name in tables for r in TABLES[name].rows}
     try:
         with FileLock(model.folder / "lock", timeout=0):
             ablation = Ablation.load(out)
+            ablation.notes = _notes(recogniser, model)
             done = {(run.name, run.seed) for run in ablation.runs}
             left = [(name, seed) for seed in range(seeds) for name in rows if (name, seed) not in done]
             if not left:
@@ -76,45 +79,39 @@ def ablate(
 def _digest(*groups: Sequence[Path]) -> str:
     digest = hashlib.sha256()
     for group in groups:
-        for path in media_files(group):
-            if path.suffix != ".onnx":
-                open_media(path)  # says what is wrong with it
+        for path in group:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         digest.update(b"/")
     return digest.hexdigest()[:16]
 
 
-def _resume(out: Path, wanted: Ablation) -> Ablation:
-    if not (out / RESULTS).exists():
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise AfsError(f"{out}: already exists and holds no ablation; name a new folder")
-        return wanted
-    found = Ablation.load(out)
-    if (found.inputs, found.budget) == (wanted.inputs, wanted.budget):
-        return found
-    if found.runs or (out / PAIR / INDEX).exists():
-        cause = "another budget" if found.budget != wanted.budget else "other footage, occluders or judge"
-        raise AfsError(f"{out}: holds an ablation with {cause}; repeat that command, or name a new folder")
-    return wanted  # the earlier command failed before it had any faces
-
-
-def _pair(
-    out: Path, source: Sequence[Path], target: Sequence[Path], ablation: Ablation, judge: Recogniser | None
-) -> Model:
+def _start(out: Path, source: Sequence[Path], target: Sequence[Path], wanted: Ablation) -> Model:
     """Both people's faces, extracted the first time only."""
-    if (out / PAIR / INDEX).exists():
-        return Model(out / PAIR)
-    if (frames := sum(open_media(path).frame_count or 0 for path in media_files(target))) < FEWEST_FACES:
-        raise AfsError(f"{target[0]}: an ablation needs {FEWEST_FACES} frames or photos of the target, not {frames}")
-    ablation.save(out)
-    model = create_pair(source, target, out / PAIR, consent=True, preset=ablation.budget, base=False)
+    if (out / RESULTS).exists():
+        found = Ablation.load(out)
+        if (found.inputs, found.budget) != (wanted.inputs, wanted.budget):
+            cause = "another budget" if found.budget != wanted.budget else "other footage, occluders or judge"
+            raise AfsError(f"{out}: holds an ablation with {cause}; repeat that command, or name a new folder")
+        if (out / PAIR / INDEX).exists():
+            return Model(out / PAIR)
+    with writing(out), TemporaryDirectory() as scratch:
+        if not (out / RESULTS).exists() and out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise AfsError(f"{out}: already exists and holds no ablation; name a new folder")
+        model = create_pair(source, target, Path(scratch) / PAIR, consent=True, preset=wanted.budget, base=False)
+        if (faces := len(model.target)) < FEWEST_FACES:
+            raise AfsError(f"{target[0]}: an ablation needs {FEWEST_FACES} pictures of the target's face, not {faces}")
+        if not (out / RESULTS).exists():
+            wanted.save(out)
+        return Model.write(out / PAIR, model.settings, model.people)
+
+
+def _notes(judge: Recogniser | None, model: Model) -> list[str]:
     if not judge:
-        ablation.notes = [NO_JUDGE]
-    elif taught(judge, model.settings):
-        ablation.notes = [f"ID is not independent: {judge.path.name} may also give the identity loss."]
-    ablation.save(out)
-    return model
+        return [NO_JUDGE]
+    return [f"ID is not independent: {judge.path.name} may also give the identity loss."] * taught(
+        judge, model.settings
+    )
 
 
 def _run(model: Model, held_out: HeldOut, name: str, preset: Preset, checkpoint: Path) -> Run:

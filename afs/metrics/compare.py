@@ -17,7 +17,7 @@ from afs.media.plain import write_plain
 from afs.media.reader import open_media
 from afs.metrics import pictures
 from afs.metrics.added import check_fit, check_names, file_stem, write_matched
-from afs.metrics.comparison import ORIGINAL, Comparison
+from afs.metrics.comparison import INDEX, ORIGINAL, Comparison
 from afs.metrics.judge import NO_JUDGE, find_judge, read_gallery, same_network, taught
 from afs.metrics.measures import lag, summarise
 from afs.metrics.perceptual import lpips_network
@@ -58,7 +58,7 @@ def compare(
 
     With `train`, a method that the model lacks is first trained into its folder, for as long as its own method was.
     """
-    record, out, media = require_consent(consent), Path(out), open_media(path)
+    record, media = require_consent(consent), open_media(path)
     wanted = list(dict.fromkeys(METHODS if methods is None else methods))
     lessons = {name: seconds for name in wanted if train and (seconds := _seconds_owed(model, name))}
     absent = {name: how for name in wanted if (how := missing(model, name)) and name not in lessons}
@@ -75,9 +75,9 @@ def compare(
         missing={name: how for name, how in absent.items() if name not in added},
         notes=[f"{name}: {note}" for name, other in others.items() if (note := check_fit(other, media))],
     )
-    stages = _Stages(progress, 2 + len(added) + 2 * len(names) + len(added) + 5 * len(lessons))
+    stages = _Stages(progress, 2 + 2 * len(comparison.results) + 5 * len(lessons))
 
-    with _new_folder(out):
+    with _new_folder(Path(out)) as out:
         stages.begin("finding the face")
         recogniser = find_judge(judge)
         track = Track.of(media, target_chooser(model, face))
@@ -112,7 +112,7 @@ def compare(
         pictures.write_strip(out, comparison, list(track.places), record)
         pictures.write_grid(out, comparison, record)
         write_reports(out, comparison, readings)
-        comparison.save(out)  # last, so a folder that has the index is whole
+        comparison.save(out)
     return comparison
 
 
@@ -138,20 +138,22 @@ class _Stages:
 
 
 @contextmanager
-def _new_folder(out: Path) -> Iterator[None]:
-    """If the block fails, the folder is left as it was: empty, or not there."""
+def _new_folder(out: Path) -> Iterator[Path]:
+    """Yield a hidden folder whose files move to `out` if the block succeeds. If not, `out` is left as it was."""
     with writing(out):
         if (existed := out.exists()) and (not out.is_dir() or any(out.iterdir())):
             raise AfsError(f"{out}: already exists and is not an empty folder; name a new one")
         out.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".draft-", dir=out)
     try:
-        yield
-    except BaseException:
-        for file in out.iterdir():
-            file.unlink()
-        if not existed:
+        with scratch as draft:
+            yield Path(draft)
+            with writing(out):  # the index goes last, so a folder that has one is whole
+                for file in sorted(Path(draft).iterdir(), key=lambda file: file.name == INDEX):
+                    file.rename(out / file.name)
+    finally:
+        if not existed and not any(out.iterdir()):
             out.rmdir()
-        raise
 
 
 def _seconds_owed(model: Model, name: str) -> float:
@@ -196,8 +198,8 @@ def _note_training(comparison: Comparison, model: Model, names: list[str]) -> No
         times = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in trained.items())
         comparison.notes.append(f"The methods were not trained equally long: {times}.")
     if "amazingfs" in trained and model.settings.preset.generator.guide:
-        start = " and may start from a base model" * model.settings.from_base
-        comparison.notes.append(f"This amazingfs uses the guide, our addition to the paper{start}.")
+        start = " It may have started from a base model, which the -style methods lack." * model.settings.from_base
+        comparison.notes.append(f"This amazingfs uses the guide, which is our addition to the paper.{start}")
 
 
 def _fill_in(comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:

@@ -62,7 +62,10 @@ class HeldOut:
         return {name: round(value.mean, 4) for name, value in summarise(table).items()}
 
     def _looks(self, crops: list[np.ndarray]) -> list[Look]:
-        return [Look.at(Frame.from_rgb(c), SIZE * p, self._finder) for c, p in zip(crops, self._points, strict=True)]
+        pairs = zip(map(Frame.from_rgb, crops), SIZE * self._points, strict=True)
+        return [
+            Look.at(frame, place, self._finder, passes=1) for frame, place in pairs
+        ]  # quicker, and alike for all rows
 
 
 def _swapped(method: Method, shots: list[Shot]) -> list[np.ndarray]:

@@ -51,6 +51,10 @@ class Measure:
     def heading(self) -> str:
         return f"{self.title} {self.best}"
 
+    def merit(self, value: float) -> float:
+        """A number that is higher for the better of two values."""
+        return {"↑": value, "↓": -value}.get(self.best, -abs(value - 1))
+
 
 SIGNED, PERCENT, SPAN = (-1, 1), (0, 100), "% of eye span"
 MOUTH, EYES = ("mouth", "mouth_before"), ("eyes", "eyes_before")

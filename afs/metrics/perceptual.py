@@ -1,5 +1,6 @@
 """LPIPS (Zhang et al. 2018): the authors' package and linear weights, on the VGG16 that our losses use."""
 
+import warnings
 from functools import cache
 from importlib.resources import files
 
@@ -16,7 +17,8 @@ def lpips_network() -> nn.Module:
     import lpips
 
     trunk = VGGFeatures(5)
-    with torch.device("meta"):  # it would otherwise fill a 500 MB classifier with random numbers
+    # On no device, or it would fill a 500 MB classifier with random numbers. It calls torchvision the old way.
+    with torch.device("meta"), warnings.catch_warnings(action="ignore", category=UserWarning):
         network = lpips.LPIPS(net="vgg", pnet_rand=True, pretrained=False, verbose=False)
     theirs, ours = ([m for m in net.modules() if isinstance(m, nn.Conv2d)] for net in (network.net, trunk))
     for empty, trained in zip(theirs, ours, strict=True):

@@ -31,9 +31,14 @@ class Look:
     jolt: float = math.nan  # how far its pixels are from half-way between the frames before and after
 
     @classmethod
-    def at(cls, frame: Frame, place: np.ndarray, finder: Finder) -> "Look":
-        """Every clip is landmarked from the same `place`, unsmoothed, so equal pixels give equal points."""
+    def at(cls, frame: Frame, place: np.ndarray, finder: Finder, passes: int = 2) -> "Look":
+        """Every clip is landmarked from the same `place`, unsmoothed, so equal pixels give equal points.
+
+        The second pass starts from the first one's points. Without it, some of the movement of `place` shows through.
+        """
         to_crop, points = alignment(place), finder.follow(frame, place)
+        for _ in range(passes - 1):
+            points = None if points is None else finder.follow(frame, points)
         return cls(frame.time, crop(frame, to_crop, SIZE), None if points is None else to_crop(points))
 
 

@@ -6,10 +6,10 @@ from afs.nets.config import AdaINConfig, GeneratorConfig, LossWeights, STAMConfi
 from afs.presets import PRESETS, Preset, Schedule
 
 # Small enough for a lesson. VGG and a recogniser would cost more than the generator, so those losses are off.
-CLASSROOM = replace(
-    PRESETS["quick"],
-    generator=GeneratorConfig(size=64, dim=16, max_width=64, code=64),
-    schedule=Schedule(steps=400, rate=2e-3),
+CLASSROOM = Preset(
+    GeneratorConfig(size=64, dim=16, max_width=64, code=64),
+    LossWeights(adversarial=0, perceptual=0, style=0, identity=0, gradient=1, structure=0.15),
+    Schedule(steps=400, rate=2e-3),
     batch=4,
     faces=200,
 )
@@ -119,7 +119,7 @@ TABLES = {
     ),
     "gan": Table(
         "The GAN (section 5.3.6), and our guide",
-        ("ssim", "id", "pose", "expression", "mouth_r"),
+        ("ssim", "id", "pose", "expression", "mouth_gain"),
         (
             Row("i", Variant("without GAN", gan=False)),
             Row("ii", Variant("with GAN", gan=True)),

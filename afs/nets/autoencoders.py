@@ -37,7 +37,12 @@ def decoder(dim: int, outputs: int, residual: bool = False) -> nn.Sequential:
 
 
 def _start_grey(network: nn.Module, *decoders: nn.Sequential) -> None:
+    """Each doubling starts as plain repetition (ICNR, Aitken et al. 2017), which spares it unlearning a checkerboard."""
     initialise(network)
+    for block in network.modules():
+        if isinstance(block, nn.Sequential) and isinstance(block[-1], nn.PixelShuffle):
+            weight = block.get_parameter("0.0.weight").data
+            weight.copy_(weight[::4].repeat_interleave(4, 0))
     for layers in decoders:
         nn.init.normal_(layers[-1].get_parameter("weight"), std=1e-3)
 

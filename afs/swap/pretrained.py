@@ -44,8 +44,10 @@ def _session(name: str, **inputs: list[int]) -> Any:
 
     path = own_model(name)
     providers = [p for p in onnxruntime.get_available_providers() if p.startswith(("CUDA", "CPU"))]
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
     try:
-        session = onnxruntime.InferenceSession(path, providers=providers)
+        session = onnxruntime.InferenceSession(path, options, providers)
     except Exception as error:  # onnxruntime's errors share no base class
         raise AfsError(f"{path or name}: not a readable ONNX model") from error
     given = session.get_inputs()

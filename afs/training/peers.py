@@ -16,13 +16,14 @@ from afs.training.faceset import FaceSet
 from afs.training.loop import Task
 
 STRUCTURE, MASK = 0.15, 0.05  # weights beside the squared error's 1
+FOCUS, NOISE = 8.0, 2.0  # see `Preset`; of those tried, these gave the best likeness and the most mouth movement
 
 
 def autoencoder(kind: type[TwoDecoders | LIAE], preset: Preset) -> TwoDecoders | LIAE:
     """At the preset's size, but 64 px for a small one: in minutes on a CPU, more steps are worth more than pixels."""
     config = preset.generator
     if config.size <= 128:
-        return kind(min(config.size, 64), dim=16, code=128)
+        return kind(min(config.size, 64), dim=16, code=16)  # a narrow code must serve both people alike
     return kind(config.size, config.dim, config.code)
 
 
@@ -33,7 +34,7 @@ class Peer(Task):
             raise AfsError("the -style methods learn one pair; a base model trains amazingfs only")
         self.generator, self.half = generator, max(1, preset.batch // 2)
         sized = replace(preset.generator, size=generator.size)
-        self.examples = Examples(people, replace(preset, generator=sized, focus=2, background=0, noise=1))
+        self.examples = Examples(people, replace(preset, generator=sized, focus=FOCUS, background=0, noise=NOISE))
 
     def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, Tensor]:
         batch = self.examples(rng, np.concatenate([self.examples.choose(rng, self.half, person) for person in (0, 1)]))
