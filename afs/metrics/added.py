@@ -47,7 +47,7 @@ def check_fit(other: Media, original: Media) -> str | None:
         )
     theirs, ours = other.duration or 0, original.duration or 0
     lengths = f"{other.path}: lasts {theirs:.2f} s and the original {ours:.2f} s"
-    if abs(theirs - ours) <= max(SLACK_SECONDS, 1 / other.rate):
+    if abs(theirs - ours) <= max(SLACK_SECONDS, 1 / float(other.rate)):
         return None
     if abs((other.frame_count or 0) - (original.frame_count or 0)) <= 2:
         raise AfsError(

@@ -12,7 +12,8 @@ from afs.metrics.comparison import Estimate
 
 STILL = 0.3  # % of the eye span: an opening that varies less is landmark noise, and nothing can be said to follow it
 CALM = 0.1  # grey levels added to both sides of the flicker ratio, so that a still original divides by something
-STRETCH_SECONDS = 0.75  # frames this far apart are nearly independent
+STRETCH_SECONDS = 2.0  # stretches this long are nearly independent
+SHORTEST = 1.5  # seconds of footage that get an interval
 STRETCHES = (4, 10)  # fewest and most
 LONGEST_LAG = 0.5  # seconds
 
@@ -108,7 +109,7 @@ def estimate(measure: Measure, times: np.ndarray, *columns: np.ndarray) -> Estim
         return None
     seconds = times[-1] - times[0]
     count = int(np.clip(seconds // STRETCH_SECONDS, *STRETCHES))
-    if len(times) < count or seconds < 2 * STRETCH_SECONDS:
+    if len(times) < count or seconds < SHORTEST:
         return Estimate(mean=value)
     stretches = np.array_split(np.arange(len(times)), count)
     partial = np.array([measure.statistic(*(np.delete(c, stretch) for c in columns)) for stretch in stretches])

@@ -77,7 +77,8 @@ def tracking_plot(comparison: Comparison) -> Figure:
         panel.set_title(TRACES[name], fontsize=10, loc="left")
         panel.grid(alpha=0.3)
     panels[-1].set_xlabel("Seconds")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False)
+    lines = {str(line.get_label()): line for panel in panels for line in panel.lines}
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 

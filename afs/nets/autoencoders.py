@@ -37,7 +37,7 @@ def decoder(dim: int, outputs: int, residual: bool = False) -> nn.Sequential:
 
 
 def _start_grey(network: nn.Module, *decoders: nn.Sequential) -> None:
-    """Each doubling starts as plain repetition (ICNR, Aitken et al. 2017), which spares it unlearning a checkerboard."""
+    """Each doubling starts as plain repetition (ICNR, Aitken et al. 2017), so it has no checkerboard to unlearn."""
     initialise(network)
     for block in network.modules():
         if isinstance(block, nn.Sequential) and isinstance(block[-1], nn.PixelShuffle):

@@ -32,12 +32,12 @@ class Peer(Task):
         super().__init__()
         if len(people) != 2:
             raise AfsError("the -style methods learn one pair; a base model trains amazingfs only")
-        self.generator, self.half = generator, max(1, preset.batch // 2)
+        self.generator, self.each = generator, max(1, preset.batch // 2)
         sized = replace(preset.generator, size=generator.size)
         self.examples = Examples(people, replace(preset, generator=sized, focus=FOCUS, background=0, noise=NOISE))
 
     def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, Tensor]:
-        batch = self.examples(rng, np.concatenate([self.examples.choose(rng, self.half, person) for person in (0, 1)]))
+        batch = self.examples(rng, np.concatenate([self.examples.choose(rng, self.each, person) for person in (0, 1)]))
         drawn, mask = self.generator.rebuild(batch.inputs).float().tensor_split([3], 1)
         terms = {
             "reconstruction": ((drawn - batch.truth).square() * batch.weight).mean(),
