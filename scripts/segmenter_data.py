@@ -21,8 +21,8 @@ from afs.training.seg.occlude import HAND_LENGTH, Occluders, as_skin, read_cutou
 FRINGES = {f"synth{number:03}" for number in (
     2, 28, 46, 48, 55, 58, 59, 62, 98, 100, 106, 110, 116, 120, 122, 123, 137, 146, 147, 149, 151, 153, 155, 158, 162,
     175, 176, 179, 181, 182, 184, 186, 188, 191, 193, 194, 197, 198, 199, 201, 202, 204, 205, 209, 211, 215, 216, 217,
-    218, 219, 225, 226, 228, 246, 247, 248, 250, 251, 253, 254, 260, 261)} | {"london003"}
-FRINGES_IN_CLIPS = {"pose01", "sign03"}
+    218, 219, 225, 226, 228, 246, 247, 248, 250, 251, 253, 254, 260, 261)} | {"london003", "london143"}
+FRINGES_IN_CLIPS = {"grid01", "pose01", "sign03"}
 # fmt: on
 GLASSES = {f"synth{number:03}" for number in (17, 24, 25, 32, 63, 74, 150)} | {"grid04", "grid11"}
 UNUSABLE = {"synth128", "synth252"}  # a covered mouth, and hair that GrabCut misses
@@ -122,6 +122,6 @@ def training_set(data: Path) -> tuple[list[Example], Occluders]:
     found, (hands, objects), signed = list(faces(data)), cutouts(data), list(signing_hands(data))
     bank = Occluders.draw(2400)
     bank.real_hands = [as_skin(hand) for hand in hands * (len(signed) // 2 + 1) + signed]
-    bank.things += objects * 25
+    bank.things += objects * 40
     bank.hair += [real_hair(*pair) for pair in found if pair[0].group in FRINGES] * 12
     return [face for face, _ in found], bank

@@ -21,16 +21,18 @@ def sample(face: Example, bank: Occluders, rng: np.random.Generator) -> tuple[np
     for paint, chance in ((wrinkle, 0.3), (make_up, 0.15), (relight, 0.3)):
         scene.image = paint(scene.image, face.points, rng) if rng.random() < chance else scene.image
     occlude(scene, bank)
-    hidden = cv2.add(scene.hidden, scene.hidden)  # what is half covered counts as covered
+    hidden = cv2.convertScaleAbs(scene.hidden, alpha=1.25)  # a blurred edge counts as covered
     masks = cv2.merge([cv2.subtract(face.truth, hidden), cv2.max(face.known, hidden)])
 
     bent = _bend(rng)
     image, masks = (
         cv2.remap(a, bent, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for a in (scene.image, masks)
-    )  # type: ignore[call-overload]
+    )
     drift = rng.uniform(0, 0.6 + 12 * cv2.mean(hidden, face.truth)[0] / 255)  # landmarks wander under a hand
-    cues = cv2.remap(face.cues, bent + _field(rng, 3, min(drift, 3.5)), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-    if rng.random() < 0.1:  # they may take a finger for a lip, so the network must do without them too
+    cues = cv2.remap(face.cues, bent + _field(rng, 3, min(drift, 3.5)), None, cv2.INTER_LINEAR)
+    if hidden[tuple((face.points[13, 1::-1] * SIZE).clip(0, SIZE - 1).astype(int))] and rng.random() < 0.5:
+        cues[SIZE // 2 :, :, 1] = np.roll(cues[SIZE // 2 :, :, 1], rng.integers(-7, 5, 2), (0, 1))  # a guessed mouth
+    if rng.random() < 0.08:  # the network must not lean on the inner landmarks alone
         cues[..., 1:] = 0
     if rng.random() < 0.12:  # the frame ends here, and the crop repeats its last row
         row = rng.integers(92, 122)

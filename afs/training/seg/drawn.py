@@ -1,4 +1,4 @@
-"""Drawn hair, glasses, microphones and odd shapes. Each is uint8 (SIZE, SIZE, 4), premultiplied, at a crop's scale."""
+"""Drawn hair, glasses, microphones, rods and shapes. Each is uint8 (SIZE, SIZE, 4), premultiplied, at a crop's scale."""
 
 import cv2
 import numpy as np
@@ -73,7 +73,7 @@ def draw_glasses(rng: np.random.Generator, points: np.ndarray) -> tuple[np.ndarr
 
 
 def draw_microphone(rng: np.random.Generator) -> np.ndarray:
-    """A ball on a handle or on a headset's thin boom. Without the ball it is a pen or a straw."""
+    """A ball on a handle or on a headset's thin boom."""
     canvas, radius = blank(), int(rng.uniform(4, 22))
     colour, width = any_colour(rng), max(2, int(radius * rng.uniform(0.3, 1.3)))
     for share, tone in ((1, 0.6), (0.6, 0.9), (0.2, 1.2)):
@@ -86,8 +86,8 @@ def draw_microphone(rng: np.random.Generator) -> np.ndarray:
     return _mottled(rng, canvas, 0.25)
 
 
-def draw_shape(rng: np.random.Generator, texture: np.ndarray | None = None) -> np.ndarray:
-    """A blob or a polygon, such as a cup, a card or a mask, filled with an RGB `texture` or a random pattern."""
+def draw_shape(rng: np.random.Generator) -> np.ndarray:
+    """A blob or a polygon, such as a cup, a card or a mask, plain or patterned."""
     if rng.random() < 0.5:
         angles, radii = TURN, 1 + sum(rng.normal(0, 0.25 / k) * np.cos(k * TURN + rng.uniform(0, 6)) for k in (2, 3, 5))
     else:
@@ -95,10 +95,30 @@ def draw_shape(rng: np.random.Generator, texture: np.ndarray | None = None) -> n
         radii = rng.uniform(0.8, 1.2, len(angles))
     corners = 64 + np.c_[np.cos(angles) * radii * rng.uniform(14, 45), np.sin(angles) * radii * 45]
     alpha = cv2.fillPoly(np.zeros((SIZE, SIZE), np.uint8), [fixed_point(corners)], 255, cv2.LINE_AA, SHIFT)
-    if texture is None:
-        mix = (0.5 + noise(rng, rng.integers(2, 24), SIZE) * rng.choice([0.0, 0.2, 3.0])).clip(0, 1)[..., None]
-        texture = (any_colour(rng) * mix + any_colour(rng) * (1 - mix)).astype(np.uint8)
+    mix = (0.5 + noise(rng, rng.integers(2, 24), SIZE) * rng.choice([0.0, 0.2, 3.0])).clip(0, 1)[..., None]
+    texture = (any_colour(rng) * mix + any_colour(rng) * (1 - mix)).astype(np.uint8)
     return _mottled(rng, premultiply(np.dstack([texture, alpha])), 0.12)
+
+
+def draw_rod(rng: np.random.Generator) -> np.ndarray:
+    """A pen, a spoon, a brush or a cable: thin, of plastic, wood or shining metal, often with a head."""
+    canvas, width = blank(), rng.uniform(1.2, 6)
+    top, bottom = rng.uniform(6, 35), rng.uniform(95, 122)
+    rows = np.linspace(top, bottom, 12)
+    middle = 64 + rng.choice([0, 0, 14]) * np.sin((rows - top) / rng.uniform(20, 50))
+    half = width * np.linspace(rng.uniform(0.4, 2), 1, 12)
+    parts = [np.r_[np.c_[middle - half, rows], np.c_[middle + half, rows][::-1]]]
+    for row in (top + 6, bottom - 6)[: rng.integers(3)]:
+        ring = np.c_[np.cos(TURN), np.sin(TURN)][:: rng.choice([2, 5, 8])]
+        parts.append((64, row) + ring * rng.uniform(3, (15, 10)) * rng.uniform(0.5, 1, (len(ring), 1)))
+    for part in parts:
+        metal = rng.uniform(70, 210) * rng.lognormal(0, 0.05, 3)
+        wood = rng.uniform(90, 220) * np.array([1, 0.75, 0.55]) ** rng.uniform(0.5, 1.5)
+        colour = (metal, metal, wood, any_colour(rng))[rng.integers(4)].clip(0, 255)
+        cv2.fillPoly(canvas, [fixed_point(part)], [*colour.tolist(), 255], cv2.LINE_AA, SHIFT)
+        if rng.random() < 0.5:
+            stroke(canvas, part[: len(part) // rng.integers(1, 3)], (colour * rng.uniform(0.3, 1.5)).clip(0, 255))
+    return _mottled(rng, canvas, 0.5)
 
 
 def premultiply(rgba: np.ndarray) -> np.ndarray:
@@ -106,5 +126,5 @@ def premultiply(rgba: np.ndarray) -> np.ndarray:
 
 
 def _mottled(rng: np.random.Generator, canvas: np.ndarray, most: float) -> np.ndarray:
-    gain = 1 + rng.uniform(0, most) * noise(rng, rng.choice([4, 12, 80]), SIZE)
+    gain = 1 + rng.uniform(0, most) * noise(rng, int(rng.choice([4, 12, 80])), SIZE)
     return cv2.multiply(canvas, cv2.merge([gain, gain, gain, np.ones_like(gain)]), dtype=cv2.CV_8U)

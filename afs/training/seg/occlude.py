@@ -15,6 +15,7 @@ from afs.training.seg.examples import Example
 from afs.training.seg.hands import SKIN, draw_hand, noise
 from afs.training.seg.inputs import SIZE
 
+UPPER_LIP = 164
 HAND_LENGTH, THING_LENGTH = 135, 90  # of a cut-out, in a crop's pixels
 
 
@@ -29,10 +30,11 @@ class Occluders:
 
     @classmethod
     def draw(cls, count: int, seed: int = 0) -> "Occluders":
-        """`count` hands, and a third as many of hair, microphones and shapes."""
+        """`count` hands, and hair and things in proportion."""
         rng, few = np.random.default_rng(seed), range(max(1, count // 3))
-        things = [draw(rng) for _ in few for draw in (drawn.draw_microphone, drawn.draw_shape)]
-        return cls([draw_hand(rng) for _ in range(count)], [], [drawn.draw_hair(rng) for _ in few], things)  # type: ignore[operator]
+        kinds = (drawn.draw_microphone, drawn.draw_shape, drawn.draw_rod, drawn.draw_rod, drawn.draw_rod)
+        things = [draw(rng) for _ in few for draw in kinds]
+        return cls([draw_hand(rng) for _ in range(count)], [], [drawn.draw_hair(rng) for _ in few], things)
 
 
 def read_cutout(path: Path, length: int = THING_LENGTH) -> np.ndarray:
@@ -60,7 +62,7 @@ def tinted(layer: np.ndarray, gain: np.ndarray) -> np.ndarray:
 
 
 def pick(rng: np.random.Generator, items: Sequence[np.ndarray]) -> np.ndarray:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 class Scene:
@@ -68,7 +70,8 @@ class Scene:
 
     def __init__(self, face: Example, rng: np.random.Generator) -> None:
         self.face, self.rng = face, rng
-        self.image, self.hidden = face.crop, np.zeros((SIZE, SIZE), np.uint8)
+        self.image = face.crop
+        self.hidden: np.ndarray = np.zeros((SIZE, SIZE), np.uint8)
 
     def cover(self, layer: np.ndarray, shadow: float = 0.55) -> None:
         """Put a premultiplied layer in front. Its shadow falls on the face and stays face."""
@@ -84,14 +87,16 @@ class Scene:
         self.image = cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
         self.hidden = cv2.max(self.hidden, alpha)
 
-    def place(self, sprite: np.ndarray, angle: float, scale: float, reach: float = 1.0) -> np.ndarray:
-        """A layer in which a solid point from the sprite's top `reach` lies somewhere on the face."""
+    def place(
+        self, sprite: np.ndarray, angle: float, scale: float, reach: float = 1.0, on: int | None = None
+    ) -> np.ndarray:
+        """A layer in which a solid point from the sprite's top `reach` lies near landmark `on`, or any."""
         rng, (height, width) = self.rng, sprite.shape[:2]
         x, y = rng.integers(width, size=64), rng.integers(max(1, int(height * reach)), size=64)
         chosen = np.argmax(sprite[y, x, 3] > 127)
         anchor = np.array([x[chosen], y[chosen]], float)
         linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2] * (rng.choice([-1, 1]), rng.uniform(0.88, 1.12))
-        spot = self.face.points[rng.integers(468), :2] * SIZE + rng.normal((0, 4), 9)
+        spot = self.face.points[on or rng.integers(468), :2] * SIZE + rng.normal((0, 0 if on else 4), 4 if on else 9)
         matrix = np.c_[linear, spot - linear @ anchor]
         layer = cv2.warpAffine(sprite, matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
         if rng.random() < 0.2:  # it is moving, or out of focus
@@ -107,6 +112,13 @@ class Scene:
     def drawn_hand(self, bank: Occluders) -> None:
         angle = self.rng.normal(0, 50) if self.rng.random() < 0.65 else self.rng.uniform(-180, 180)
         self.cover(self.in_skin(self.place(pick(self.rng, bank.hands), angle, self.rng.uniform(0.75, 1.35), 0.5)))
+
+    def finger_on_lips(self, bank: Occluders) -> None:
+        """Lying along the mouth, a finger is easily taken for a lip."""
+        angle = self.rng.choice([-1, 1]) * self.rng.normal(85, 15)
+        self.cover(
+            self.in_skin(self.place(pick(self.rng, bank.hands), angle, self.rng.uniform(0.75, 1.1), 0.3, on=UPPER_LIP))
+        )
 
     def real_hand(self, bank: Occluders) -> None:
         sprite = pick(self.rng, bank.real_hands or bank.hands)
@@ -128,7 +140,7 @@ class Scene:
 
     def thing(self, bank: Occluders) -> None:
         rng = self.rng
-        layer = self.place(pick(rng, bank.things), rng.uniform(-180, 180), rng.uniform(0.55, 1.3))
+        layer = self.place(pick(rng, bank.things), rng.uniform(-180, 180), rng.uniform(0.5, 1.2))
         if rng.random() < 0.35:
             layer = np.ascontiguousarray(layer[..., [*rng.permutation(3), 3]])
         self.cover(tinted(layer, (self.face.skin / 150) ** rng.uniform(0, 0.7) * rng.lognormal(0, 0.15)))
@@ -147,16 +159,18 @@ class Scene:
         glare = (self.rng.normal(0, 0.06) + self.rng.uniform(0, 0.12) * noise(self.rng, 12, SIZE)) * lenses
         self.image = cv2.add(self.image, cv2.cvtColor(glare * 0.6, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
         self.cover(frames, 0.3)
+        self.hidden = cv2.add(self.hidden, self.hidden)  # a wire thinner than a pixel still counts
 
 
 # From back to front, with the chance of each.
 RECIPE: tuple[tuple[Callable[[Scene, Occluders], None], float], ...] = (
-    (Scene.glasses, 0.16),
-    (Scene.hair, 0.22),
-    (Scene.own_skin, 0.06),
-    (Scene.drawn_hand, 0.42),
-    (Scene.real_hand, 0.15),
-    (Scene.thing, 0.25),
+    (Scene.glasses, 0.13),
+    (Scene.hair, 0.18),
+    (Scene.own_skin, 0.04),
+    (Scene.drawn_hand, 0.32),
+    (Scene.finger_on_lips, 0.08),
+    (Scene.real_hand, 0.13),
+    (Scene.thing, 0.38),
 )
 
 

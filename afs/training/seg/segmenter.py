@@ -39,7 +39,7 @@ class Segmenter:
             part = slice(start, start + BATCH)
             inputs = network_input(crops[part], [landmark_cues(face) for face in points[part]]).to(self.device)
             with torch.inference_mode(), mixed_precision(self.device):
-                masks[part] = (self.network(inputs)[:, 0].float().sigmoid() * inputs[:, 3]).cpu().numpy()
+                masks[part] = self.network(inputs)[:, 0].float().sigmoid().minimum(inputs[:, 3]).cpu().numpy()
         return masks
 
     def propose(self, rgb: np.ndarray) -> np.ndarray:
