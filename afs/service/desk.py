@@ -45,7 +45,8 @@ class Desk:
     def state(self, visitor: Visitor | None, rules: Rules) -> dict[str, Any]:
         """All that the pages show."""
         self._wanted.set()
-        state = {"rules": asdict(rules), "closed": CLOSED if self.screen and self.screen.failed else None}
+        state: dict[str, Any] = {"rules": asdict(rules), "starting": bool(self.screen and self.screen.pending)}
+        state["closed"] = CLOSED if self.screen and self.screen.failed else None
         if not visitor:
             return state | {"uploads": {}, "job": None, "work": None}
         job = self._job_state(visitor)  # first: a job that is seen to have ended must be seen with its results

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -24,9 +25,13 @@ class Screen:
         self._score: Callable[[np.ndarray], float] | None = None
         self._lock = threading.Lock()
 
+    @property
+    def pending(self) -> bool:
+        return not (self._score or self.failed)
+
     def load(self) -> None:
         with self._lock:
-            if self._score or self.failed:
+            if not self.pending:
                 return
             try:
                 self._score = self._classifier()
@@ -53,7 +58,7 @@ class Screen:
         config = timm.data.resolve_model_data_config(network) | {"crop_pct": 1.0, "crop_mode": "squash"}  # no edge lost
         prepare, index = timm.data.create_transform(**config), self.refused
         if isinstance(index, str):
-            index = network.pretrained_cfg["label_names"].index(index)  # type: ignore[index, union-attr]
+            index = cast(dict, network.pretrained_cfg)["label_names"].index(index)
 
         def score(rgb: np.ndarray) -> float:
             with torch.inference_mode():

@@ -17,7 +17,7 @@ from afs.training.model import Model
 from afs.training.train import create_pair
 
 GLIMPSE_SECONDS = 4.0  # of a longer clip, for the first look
-SAMPLE_SPAN = (1.0, 6.0)  # seconds of the demo's clip: a calm face, then a hand over it
+SAMPLE_SPAN = (6.5, 11.5)  # seconds of the demo's clip: a hand on the face, then the face alone
 
 
 def first_look(job: Job, work: Work, faces: tuple[int, int], count: int, seconds: float) -> None:

@@ -89,7 +89,7 @@ def serve(desk: Desk, gate: Gate, host: str, port: int | None, share: bool = Fal
             prevent_thread_lock=True,
             quiet=True,
             theme=gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-            css=_asset("common.css"),
+            head=f"<style>{_asset('common.css')}</style>",  # `css` would rewrite its selectors
             footer_links=[],
             max_file_size=OPEN.media.file_bytes if gate.is_open else None,
             app_kwargs={"routes": routes(desk, gate).routes, "middleware": [Middleware(ClosedCache, gate=gate)]},

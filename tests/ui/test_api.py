@@ -4,11 +4,14 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import pytest
 from PIL import Image
 
+from afs.media.reader import open_media
 from afs.media.verify import verify
 from afs.service.rules import OPEN
+from afs.swap.demo import PORTRAITS
 from afs.ui.owner import REFUSAL
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 
@@ -98,6 +101,24 @@ def test_a_newcomer_gets_a_first_look_while_another_trains(guest, stranger):
     stranger.post("stop")
     assert stranger.wait()["work"]["training"]["left"] > 80
     assert guest.wait(lambda state: state["work"]["training"]["step"] > steps + 1)["job"]["busy"]
+
+
+def test_the_chosen_person_is_swapped_first_in_a_glimpse_and_then_throughout(guest, ffmpeg, tmp_path):
+    def fetched(role):
+        (path := tmp_path / f"{role}.mp4").write_bytes(guest.get(f"files/{role}").content)
+        return open_media(path)
+
+    beside = "[0]scale=256:256[a];[1]scale=256:256[b];[a][b]hstack,loop=7:1,setpts=N/TB"
+    ffmpeg("-i", PORTRAITS[0], "-i", PORTRAITS[1], "-filter_complex", beside, "-r", 1, two := tmp_path / "two.mp4")
+    guest.swap(PORTRAIT, two, target_face=2, seconds=100).raise_for_status()
+    guest.wait(lambda state: state["work"]["training"].get("active"))
+    assert fetched("after").duration == fetched("before").duration == 4
+    guest.post("stop")
+    guest.wait()
+    assert fetched("after").duration == fetched("before").duration == 8
+    before, after = (next(fetched(role).frames()).rgb().astype(int)[80:200] for role in ("before", "after"))
+    left, right = (half.mean() for half in np.hsplit(np.abs(after - before), 2))
+    assert right > 1.5 * left
 
 
 def test_a_downloaded_model_swaps_again_but_not_in_an_open_app(maker, guest, stranger, tmp_path):

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from afs.media.verify import verify
 from afs.swap.demo import PORTRAITS
+from tests.study.rig import generated_comparison
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 
 PATIENCE = 180_000
@@ -80,7 +81,7 @@ def test_upload_train_refresh_stop_play_download_verify_and_delete(visit, app, c
     expect(bad.get_by_role("alert")).to_contain_text(f"{MARKUP}: could not be read (it is damaged")
     expect(choose(page, "target", clip).get_by_alt_text("Face 1")).to_be_visible()
     Image.fromarray(np.hstack([Image.open(portrait) for portrait in PORTRAITS])).save(tmp_path / "two.jpg")
-    choose(page, "source", tmp_path / "two.jpg").get_by_label("Face 2").check()
+    choose(page, "source", tmp_path / "two.jpg").get_by_role("radio", name="Face 2").check()
     press(page, "Swap")
     expect(page.get_by_text("Tick the box")).to_be_visible()
 
@@ -181,7 +182,7 @@ def test_annotate_and_fine_tune(visit, swapped):
     assert swapped.get("files/mask").raise_for_status().content != before
 
 
-def test_behind_a_proxy_the_results_page_needs_the_secret(visit):
+def test_behind_a_proxy_the_results_page_needs_the_secret(visit, tmp_path):
     page = visit("results", extra_http_headers=PROXIED)
     page.get_by_label("Owner's secret").fill("guess")
     press(page, "Sign in")
@@ -189,5 +190,8 @@ def test_behind_a_proxy_the_results_page_needs_the_secret(visit):
     expect(page.get_by_label("Owner's key")).to_be_hidden()
     page.get_by_label("Owner's secret").fill("open sesame")
     press(page, "Sign in")
-    press(page, "Show results")
-    expect(page.get_by_text("No study has this owner's key")).to_be_visible()
+    page.locator('input[type="file"]').set_input_files(generated_comparison(tmp_path, ".png", ["warp"]))
+    expect(page.get_by_text("warp")).to_be_visible()
+    page.get_by_label("Everyone shown is an adult").check()
+    press(page, "Make the study")
+    expect(page.get_by_text("There are no votes yet")).to_be_visible()

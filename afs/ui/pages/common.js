@@ -55,7 +55,7 @@ async function refresh() {
   const reply = await call("GET", "state").catch(() => null);
   if (mine !== asked || !element.isConnected) return;
   clearTimeout(timer);
-  if (!reply || reply.job?.busy) timer = setTimeout(refresh, 1000);
+  if (!reply || reply.starting || reply.job?.busy) timer = setTimeout(refresh, 1000);
   if (!reply) return part("message") && say(part("message"), `${SILENT}. This page keeps trying.`);
   state = reply;
   drawShared();
@@ -115,7 +115,8 @@ const fetched = new Map(); // role -> {version, url}
 function fileUrl(role) {
   const { version } = state.work.files[role];
   if (fetched.get(role)?.version !== version) {
-    fetched.get(role)?.url.then(URL.revokeObjectURL, () => {});
+    const free = (old) => setTimeout(URL.revokeObjectURL, 60_000, old); // it plays on until the new one is here
+    fetched.get(role)?.url.then(free, () => {});
     const url = call("GET", `files/${role}`).then(URL.createObjectURL);
     url.catch(() => fetched.delete(role));
     fetched.set(role, { version, url });

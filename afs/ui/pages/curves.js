@@ -11,8 +11,8 @@ function drawCurves(root, history) {
     const place = (row) => [(row.step - first) / (last - first || 1), (high - row[name]) / (high - low || 1)];
     const innerHTML = `<svg viewBox="0 -0.05 1 1.1" preserveAspectRatio="none" aria-hidden="true">
       <polyline points="${rows.map(place).join(" ")}" vector-effect="non-scaling-stroke"/></svg>`;
-    const range = `${name}: ${values[0].toPrecision(3)} → ${values.at(-1).toPrecision(3)}`;
-    return make("div", {}, make("span", { className: "quiet" }, range), make("div", { innerHTML }));
+    const title = `${name}: ${values.at(-1).toPrecision(3)}`;
+    return make("div", {}, make("span", { className: "quiet" }, title), make("div", { innerHTML }));
   };
   root.replaceChildren(...names.map(chart));
 }
