@@ -1,4 +1,4 @@
-"""Drawn hair, glasses, microphones, rods and shapes. Each is uint8 (SIZE, SIZE, 4), premultiplied, at a crop's scale."""
+"""Drawn hair, glasses and things. Each is uint8 (SIZE, SIZE, 4), premultiplied, at the scale of a crop."""
 
 import cv2
 import numpy as np
@@ -95,7 +95,7 @@ def draw_shape(rng: np.random.Generator) -> np.ndarray:
         radii = rng.uniform(0.8, 1.2, len(angles))
     corners = 64 + np.c_[np.cos(angles) * radii * rng.uniform(14, 45), np.sin(angles) * radii * 45]
     alpha = cv2.fillPoly(np.zeros((SIZE, SIZE), np.uint8), [fixed_point(corners)], 255, cv2.LINE_AA, SHIFT)
-    mix = (0.5 + noise(rng, rng.integers(2, 24), SIZE) * rng.choice([0.0, 0.2, 3.0])).clip(0, 1)[..., None]
+    mix = (0.5 + noise(rng, int(rng.integers(2, 24)), SIZE) * rng.choice([0.0, 0.2, 3.0])).clip(0, 1)[..., None]
     texture = (any_colour(rng) * mix + any_colour(rng) * (1 - mix)).astype(np.uint8)
     return _mottled(rng, premultiply(np.dstack([texture, alpha])), 0.12)
 
