@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo lab test lint
 
 demo: .venv/ready
 	$(BIN)/afs demo
+
+lab: .venv/ready
+	$(BIN)/jupyter lab notebooks
 
 test: .venv/ready
 	$(BIN)/pytest

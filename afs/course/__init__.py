@@ -1,0 +1,1 @@
+"""What the notebooks share: sample faces, pictures, controls and exercise checks."""

@@ -1,0 +1,67 @@
+"""The paper's generator, without our guide, made small enough to take apart. `scripts/train_lesson.py` trains it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from afs.faces.landmarks import eye_gap
+from afs.faces.shape import attitude, frontal
+from afs.files import DATA
+from afs.nets.config import GeneratorConfig
+from afs.nets.discriminator import Discriminators
+from afs.nets.generator import Generator
+from afs.nets.losses import discriminator_loss
+from afs.training.amazingfs import at_scales
+from afs.training.checkpoint import load_checkpoint
+from afs.training.faceset import FaceSet
+
+WEIGHTS = DATA / "lesson.safetensors"
+TRAITS = ("turn", "nod", "smile", "jaw", "eyes open")  # what the numbers of its code were taught to mean
+CONFIG = GeneratorConfig(size=64, dim=16, max_width=64, code=len(TRAITS))
+
+
+def traits(faces: FaceSet) -> Tensor:
+    """(N, 5): each of TRAITS as the landmarks tell it, in deviations from this person's own mean."""
+    values = torch.tensor([[*attitude(points), eye_gap(frontal(points))] for points in faces.points]).float()
+    return (values - values.mean(0)) / values.std(0)
+
+
+def lesson_generator() -> Generator:
+    """A fresh copy, trained on the sample pair. Its weights are frozen, so its outputs need no `detach`."""
+    generator = Generator(CONFIG)
+    load_checkpoint(WEIGHTS, generator)
+    return generator.eval().requires_grad_(False)
+
+
+@contextmanager
+def rewired(replacements: Mapping[nn.Module, Callable[..., Tensor]]) -> Iterator[None]:
+    """Within the block, each layer's output is what its replacement makes of the layer's inputs."""
+    with ExitStack() as hooks:
+        for layer, replacement in replacements.items():
+            hooks.enter_context(layer.register_forward_hook(lambda _, inputs, __, use=replacement: use(*inputs)))
+        yield
+
+
+def inputs_of(layers: Sequence[nn.Module], generator: Generator, x: Tensor, y: list[Tensor]) -> list[Tensor]:
+    """The map that each of `layers` receives while the generator draws `x` as `y`."""
+    seen: dict[nn.Module, Tensor] = {}
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(lambda at, inputs: seen.update({at: inputs[0]})))
+        generator(x, y)
+    return [seen[layer] for layer in layers]
+
+
+def trained_discriminators(real: Tensor, fakes: Sequence[Tensor], steps: int = 120) -> Discriminators:
+    """One for the size of each of `fakes`, after a few seconds of telling those from `real`."""
+    torch.manual_seed(0)
+    networks, reals = Discriminators([fake.shape[-1] for fake in fakes], 8), at_scales(real, fakes)
+    adam = torch.optim.Adam(networks.parameters(), 2e-3, (0.5, 0.999))
+    for index in torch.randint(len(real), (steps, 8)):
+        logits = (networks([images[index] for images in side]) for side in (reals, fakes))
+        adam.zero_grad()
+        torch.stack(list(map(discriminator_loss, *logits))).sum().backward()
+        adam.step()
+    return networks.requires_grad_(False)

@@ -1,0 +1,34 @@
+"""The paper's Tables 3-6, each above our own small run of it."""
+
+from IPython.display import Markdown, display
+
+from afs.course.pictures import Sheet, rendered
+from afs.metrics.ablation import Ablation
+from afs.metrics.findings import BETTER, LEVEL, WORSE, ablation_plot, findings
+from afs.metrics.measures import MEASURES
+from afs.metrics.rows import TABLES
+
+
+def _published(number: str) -> str:
+    table = TABLES[number]
+    headings = [MEASURES[name].heading for name in table.measures[: len(table.rows[0].published)]]
+    lines = [["Group", "Model", *headings], ["---"] * (2 + len(headings))]
+    lines += [[row.group, row.variant.name, *(f"{value:.2f}" for value in row.published)] for row in table.rows]
+    return f"**{table.title}, as published**\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _ours(ablation: Ablation, number: str) -> str:
+    found, budget = findings(ablation, number), ablation.budget
+    clear = found[found.verdict.isin([BETTER, WORSE])]
+    differences = [f"{line.group} is {line.verdict} on {MEASURES[line.measure].title}" for line in clear.itertuples()]
+    return (
+        f"**Our run:** {budget.generator.size} px, {budget.schedule.steps} steps, {found.seeds.min()} seeds a row. "
+        f"A dot is one seed, and the grey band spans those of group {TABLES[number].control}. Differences from that "
+        f"group beyond noise (Dunnett's test at {LEVEL:.0%}): {'; '.join(differences) or 'none'}."
+    )
+
+
+def show_table(number: str) -> None:
+    ablation = Ablation.load()
+    display(Markdown(f"{_published(number)}\n\n{_ours(ablation, number)}"))
+    display(Sheet(rendered(ablation_plot(ablation, number))))

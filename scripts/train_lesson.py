@@ -1,0 +1,68 @@
+"""Train the small unguided generator that the notebooks take apart:  python scripts/train_lesson.py"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from afs.course import samples
+from afs.course.lesson import CONFIG, WEIGHTS, traits
+from afs.faces.align import resize
+from afs.faces.mesh import sample, warp_maps, with_ring
+from afs.faces.shape import rest_shape, wanted_shape
+from afs.nets.tensors import to_tensor
+from afs.presets import PRESETS, Schedule
+from afs.swap.blend import blend
+from afs.swap.direct import relit
+from afs.swap.preview import stored_shots
+from afs.training.amazingfs import AmazingFS
+from afs.training.checkpoint import save_checkpoint
+from afs.training.extract import outline_masker, with_masks
+from afs.training.faceset import FaceSet, encode
+from afs.training.loop import fit
+
+PRESET = replace(PRESETS["quick"], generator=CONFIG, schedule=Schedule(steps=1500, rate=2e-3), background=0.15)
+SIZE = 128
+CODE_WEIGHT = 0.1
+
+
+class SharedCode(AmazingFS):
+    """Adds a loss that ties the code to the landmarks' traits. Without it, each person gets codes of their own."""
+
+    def __init__(self, people: list[FaceSet]) -> None:
+        super().__init__(people, PRESET)
+        self.register_buffer("traits", torch.cat([traits(faces) for faces in people]), persistent=False)
+        self.latest: dict[str, Any] = {}
+        self.examples.register_forward_hook(lambda _, __, batch: self.latest.update(index=batch.index))
+        self.generator.inter.squeeze.register_forward_hook(lambda _, __, code: self.latest.update(code=code))
+
+    def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, torch.Tensor]:
+        losses = super().forward(rng, fraction)
+        code = (self.latest["code"] - self.traits[self.latest["index"]]).abs().mean()
+        return losses | {"code": code, "total": losses["total"] + CODE_WEIGHT * code}
+
+
+def animated_source(frames: FaceSet) -> FaceSet:
+    """Two portraits are too few to learn a moving face from, so the mesh warp acts out `frames` in the first one."""
+    model = samples.sample()
+    rests = [rest_shape(faces.points) for faces in model.people]
+    shapes = np.array([wanted_shape(points, *rests) for points in frames.points], np.float32)
+    portrait, points = resize(model.source.crop(0), SIZE), model.source.points[0]
+    heads = [sample(portrait, warp_maps(with_ring(s), [with_ring(points, s)], SIZE)[0]) for s in shapes]
+    posed = with_masks(FaceSet([encode(head) for head in heads], shapes, frames.visible), outline_masker)
+    faces = np.stack([resize(drawn.face, SIZE) for drawn in samples.method("warp")(stored_shots(frames))])
+    shots = stored_shots(posed, SIZE)
+    return replace(posed, jpegs=[encode(picture) for picture in map(blend, shots, relit(to_tensor(faces), shots))])
+
+
+def main() -> None:
+    faces = samples.uncovered()
+    even, odd = (faces[np.arange(first, len(faces), 2)] for first in (0, 1))  # no frame serves both people
+    torch.manual_seed(0)
+    task = SharedCode([animated_source(odd), even])
+    save_checkpoint(WEIGHTS, task.generator, fit(task, PRESET.schedule))
+
+
+if __name__ == "__main__":
+    main()
