@@ -41,12 +41,15 @@ class Preset:
     focus: float = 3.0  # extra weight on eyes and mouth
     background: float = 0.0  # weight of the pixels around the face
     noise: float = 1.0  # how much the input is disturbed, so that the network cannot simply copy it
+    matched: float = 0.0  # share of Eq. 8's inputs that show the other person, with a matching pose and expression
 
     def scheduled(self, seconds: float | None = None, steps: int | None = None, seed: int = 0) -> "Preset":
         return replace(self, schedule=replace(self.schedule.lasting(seconds, steps), seed=seed % 2**32))
 
     def without_guide(self) -> "Preset":
-        return replace(self, generator=replace(self.generator, guide=False))
+        """The paper's generator. Where no identity loss makes it heed `y`, matched faces do."""
+        matched = 0.0 if self.losses.identity else 0.6
+        return replace(self, generator=replace(self.generator, guide=False), matched=matched)
 
 
 PRESETS = {

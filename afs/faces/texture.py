@@ -7,6 +7,7 @@ from afs.faces.align import resize
 from afs.faces.mesh import enlarge, regions, sample, to_atlas
 
 COARSE = 128  # side at which maps and masks are worked out
+BROWS = 27  # rows of such a map that lie above the highest brows
 DARK = np.float32(24)  # levels added before a logarithm, so that the colour noise of shadows does not count
 BOLDEST = 1.25  # the most by which contrast is raised
 PLAUSIBLE = 1.5  # times the target's contrast: a face with more looks pasted on
@@ -33,7 +34,10 @@ def _without_background(texture: np.ndarray, face: np.ndarray) -> np.ndarray:
     logs = np.log(texture + DARK)
     hue = logs - logs.mean(2, keepdims=True)
     strange = np.linalg.norm(hue - np.median(hue[core > 0.5], axis=0), axis=2) > 0.2
-    doubt = cv2.dilate(strange * (1 - core), np.ones((3, 5)))
+    doubt = strange * (1 - core)
+    light = logs.mean(2)
+    doubt[:BROWS] += light[:BROWS] < np.median(light[:BROWS][core[:BROWS] > 0.5]) - 0.2  # wisps of a fringe
+    doubt = cv2.dilate(doubt.clip(0, 1), np.ones((5, 5)))
     return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 3))) * (1 - doubt)
 
 
@@ -82,6 +86,15 @@ def grade(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
         broad = _broad(light[..., 0])[..., None]
         graded.append(np.exp(tone + broad + gain * (light - broad) + saturation * (logs - light)) - DARK)
     return np.clip(graded, 0, 255).round().astype(np.uint8)
+
+
+def teeth_brightness(textures: np.ndarray) -> float:
+    """How bright the teeth are beside the skin, in textures whose mouths are open."""
+    grey, (face, _, mouth) = (
+        np.mean([resize(texture, COARSE) for texture in textures], axis=3) + 1,
+        regions().transpose(2, 0, 1),
+    )
+    return float(np.quantile(grey[:, mouth > 0.5], 0.85) / grey[:, face > 0.99].mean())
 
 
 def _broad(light: np.ndarray) -> np.ndarray:

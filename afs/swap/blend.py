@@ -30,28 +30,44 @@ def opacity(points: np.ndarray) -> float:
 
 
 def sharpen(face: np.ndarray, side: float) -> np.ndarray:
-    """An unsharp mask, which gives back what resampling takes; but first, no more detail than `side` pixels can hold."""
+    """An unsharp mask, which gives back what resampling takes; but first, only the detail that `side` pixels hold."""
     if (excess := len(face) / side - 1.4) > 0:
         face = cv2.GaussianBlur(face, (0, 0), 0.3 + 0.5 * excess)
     return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), max(1, len(face) / 200)), -SHARPEN, 0)
 
 
+def covered(shot: Shot, outline: np.ndarray) -> np.ndarray:
+    """Where something is in front of the face, from 0 to 1.
+
+    A broad thing, such as a hand, gets the benefit of the doubt and a margin. A thin one, such as the frame of a pair
+    of glasses, gets neither: the margin would be wider than the thing, and would show the target's own eyes.
+    """
+    hidden = cv2.erode(outline, np.ones((5, 5))) * (1 - shot.visible)
+    likely = ((hidden - 0.2) / 0.2).clip(0, 1)
+    _, pieces = cv2.connectedComponents((likely > 0).astype(np.uint8))
+    sureness = np.bincount(pieces.ravel(), hidden.ravel() > 0.85)  # a speck of doubt is more likely a moustache
+    likely *= (sureness / 6).clip(0, 1).astype(np.float32)[pieces]
+    broad = cv2.dilate(cv2.erode(likely, disc(5)), disc(7))
+    return np.maximum(broad, likely * ((hidden - 0.25) / 0.3).clip(0, 1))
+
+
+def disc(size: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
+
+
 def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
     """The drawn face's share of each pixel, and how far to move the frame so that its outline meets the new one."""
     outline = outline_mask(shot.points, MASK_SIZE)
-    inner = cv2.erode(outline, np.ones((5, 5)))
-    covered = inner * ((0.65 - shot.visible) / 0.3).clip(0, 1)
-    strength, shift = opacity(shot.points), None
+    front, strength, shift = covered(shot, outline), opacity(shot.points), None
     if drawn.origin is not None:  # whatever covers the face must stay where it is
-        free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(covered, np.ones((5, 5))), (0, 0), 2.5)).clip(0, 1)
+        free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(front, disc(5)), (0, 0), 2.5)).clip(0, 1)
         shift = cv2.blur(drawn.origin - pixel_centres(MASK_SIZE), (3, 3)) * (strength * free)[..., None]
         outline = sample(outline, pixel_centres(MASK_SIZE) + shift)
     face = outline if drawn.mask is None else np.minimum(outline, drawn.mask)
     feathered = (2 * cv2.GaussianBlur(face, (0, 0), FEATHER * MASK_SIZE) - 1).clip(0)
     # The forehead has no edge to hide a seam in, so there the face fades in slowly.
     feathered *= ((pixel_centres(MASK_SIZE)[..., 1] - float(shot.points[10, 1])) / FOREHEAD).clip(0, 1)
-    clear = (1 - 2 * cv2.GaussianBlur(cv2.dilate(covered, np.ones((2, 2)), anchor=(0, 0)), (0, 0), 0.8)).clip(0)
-    return strength * feathered * clear, shift
+    return strength * feathered * (1 - np.maximum(front, cv2.GaussianBlur(front, (0, 0), 0.6))), shift
 
 
 def blend(shot: Shot, drawn: Drawn) -> np.ndarray:

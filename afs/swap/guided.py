@@ -11,7 +11,7 @@ from torch import Tensor
 from afs.faces.align import resize
 from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
 from afs.faces.shape import attitude, shut, wanted_shape
-from afs.faces.texture import grade
+from afs.faces.texture import grade, teeth_brightness
 from afs.nets.guide import guide_input
 from afs.nets.tensors import to_images, to_tensor
 from afs.swap.blend import Drawn
@@ -20,6 +20,7 @@ from afs.swap.shots import Shot
 from afs.training.appearance import Appearance
 from afs.training.faceset import MASK_SIZE
 
+OPEN = 0.4  # the jaw's part of an attitude, beyond which teeth show
 LARGE = 600  # pixels across a crop in the frame, beyond which a face is worth drawing at 384
 
 
@@ -34,10 +35,19 @@ class Layout:
     origin: np.ndarray  # and where in the shot's crop
 
 
+def teeth_gain(source: Appearance, target: Appearance) -> float:
+    """What to multiply the target's lent teeth by, to be as bright as the source's. 1 if either never shows any."""
+    shown = [person.textures[person.attitudes[:, 3] > OPEN] for person in (source, target)]
+    if not all(map(len, shown)):
+        return 1.0
+    return float(np.clip(teeth_brightness(shown[0]) / teeth_brightness(shown[1]), 0.7, 1.15))
+
+
 class Guided:
     def __init__(self, source: Appearance, target: Appearance, painter: Painter | None = None, size: int = 128) -> None:
         self.source = replace(source, textures=grade(source.textures, target.textures))
         self.target, self.painter, self.size = target, painter, size
+        self.teeth = teeth_gain(source, target)
 
     def __call__(self, shots: Sequence[Shot]) -> list[Drawn]:
         layouts = [self.lay_out(shot) for shot in shots]
@@ -71,6 +81,7 @@ class Guided:
         parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
         visible = torch.from_numpy(np.stack([sample(at.shot.visible, at.origin) for at in layouts]))[:, None]
         lids = torch.from_numpy(np.stack([shut(at.shot.points, self.target.rest) for at in layouts]))
+        target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
         return guide_input(source, target, usual, parts.contiguous(), visible, lids)
 
     def _add_detail(self, face: np.ndarray, layout: Layout, targets: np.ndarray) -> np.ndarray:

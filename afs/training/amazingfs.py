@@ -40,7 +40,11 @@ class AmazingFS(Task):
 
     def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, Tensor]:
         scales = 1 + int(3 * min(1, fraction / GROWN)) if self.preset.progressive else 4
-        batch = self.examples(rng, self.examples.choose(rng, self.preset.batch))
+        index, shown = self.examples.choose(rng, self.preset.batch), None
+        if self.preset.matched:
+            crossed = rng.random(len(index)) < self.preset.matched
+            index, shown = np.where(crossed, self.examples.matches(rng, index), index), index
+        batch = self.examples(rng, index, shown)
         people = self.examples.person[batch.index]
         rebuilt, like = self._draw(rng, batch, people, scales)
         terms = self._same_person_losses(rebuilt, batch)

@@ -51,6 +51,7 @@ class Examples(nn.Module):
         self.keep("masks", np.stack(masks).transpose(0, 3, 1, 2))
         self.keep("uv", np.stack(uv).transpose(0, 3, 1, 2).astype(np.float16))
         self.chances = np.concatenate([self._chances(self.person == i) for i in range(len(people))])
+        self.traits = np.concatenate([self._traits(self.person == i) for i in range(len(people))])
         if len(people) > 2:  # of many people, those with more faces come up more often, but not in proportion
             self.chances *= np.sqrt(np.bincount(self.person))[self.person]
 
@@ -63,6 +64,12 @@ class Examples(nn.Module):
         oddness = 0.3 + np.linalg.norm(traits - np.median(traits, axis=0), axis=1).clip(max=2.5)
         return oddness / oddness.sum()
 
+    def _traits(self, mine: np.ndarray) -> np.ndarray:
+        """Yaw, pitch and smile from the person's median; jaw and lids as shares of how far theirs open."""
+        jaw, lids = self.attitudes[mine, 3], eye_gap(self.points[mine])
+        rest = self.attitudes[mine, :3] - np.median(self.attitudes[mine, :3], axis=0)
+        return np.c_[rest, 3 * jaw / max(np.quantile(jaw, 0.95), 0.3), 2 * lids / np.median(lids)]
+
     def choose(self, rng: np.random.Generator, count: int, person: int | None = None) -> np.ndarray:
         chances = self.chances if person is None else self.chances * (self.person == person)
         return rng.choice(len(chances), count, p=chances / chances.sum())
@@ -72,10 +79,19 @@ class Examples(nn.Module):
         index = np.array([rng.choice(np.flatnonzero(self.person == person)) for person in people])
         return index, to_tensor(self.faces[index])
 
-    def forward(self, rng: np.random.Generator, index: np.ndarray) -> Batch:
+    def matches(self, rng: np.random.Generator, index: np.ndarray) -> np.ndarray:
+        """For each face, another person's that is turned and moved most like it, each by their own habits."""
+        distances = np.square(self.traits[index, None] - self.traits).sum(2)
+        distances += rng.uniform(0, 0.05, distances.shape) + 1e6 * (self.person[index, None] == self.person)
+        return distances.argmin(1)
+
+    def forward(self, rng: np.random.Generator, index: np.ndarray, shown: np.ndarray | None = None) -> Batch:
+        """The faces at `index` are to be drawn, from those at `shown` if that is given."""
         with torch.autocast(self.faces.device.type, enabled=False):
             masks = self.masks[index] / 255
             inputs, truth = self.pictures(rng, index, to_tensor(self.faces[index]), masks)
+            if shown is not None:
+                inputs = self.pictures(rng, shown, to_tensor(self.faces[shown]), masks)[0]
             face, eyes, mouth, visible = masks.split(1, 1)
             features = (6 * blur(eyes + mouth, 0.025)).clamp(max=1)
             weight = face * visible * (1 + self.preset.focus * features) + (1 - face) * self.preset.background

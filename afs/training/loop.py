@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
-from accelerate.utils import broadcast
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -49,6 +47,8 @@ def fit(
 
     `resume` continues from `checkpoint` to the limits stored there; with `extend`, for the schedule's limits more.
     """
+    from accelerate import Accelerator, DistributedDataParallelKwargs  # slow to import, and swapping never needs it
+
     accelerator = Accelerator(
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)]
     )
@@ -87,13 +87,13 @@ def fit(
                 recent[name].append(value.detach().float())
 
             progress.step += 1
-            progress.seconds = _agree(accelerator, time.monotonic() - started)
+            progress.seconds = _agree(accelerator.device, time.monotonic() - started)
             if progress.seconds - reported >= REPORT_SECONDS or progress.fraction >= 1:
                 reported = progress.seconds
                 _record(progress, recent)
                 bar.n = progress.fraction
                 bar.set_postfix_str(f"step {progress.step}, loss {progress.history[-1]['total']:.4f}")
-                paused = bool(_agree(accelerator, bool(leads and watch and watch(progress, task))))
+                paused = bool(_agree(accelerator.device, bool(leads and watch and watch(progress, task))))
                 if progress.seconds - saved >= SAVE_SECONDS:
                     saved = progress.seconds
                     save()
@@ -103,11 +103,13 @@ def fit(
     return progress
 
 
-def _agree(accelerator: Accelerator, value: float) -> float:
+def _agree(device: torch.device, value: float) -> float:
     """The main process's value, so that all stop at the same step."""
-    if accelerator.num_processes == 1:
+    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
         return value
-    return broadcast(torch.tensor(float(value), device=accelerator.device)).item()
+    shared = torch.tensor(float(value), device=device)
+    torch.distributed.broadcast(shared, 0)
+    return shared.item()
 
 
 def _record(progress: Progress, recent: dict[str, list[Tensor]]) -> None:

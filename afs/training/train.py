@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 
 from afs.annotate.labels import load_labels
 from afs.consent import require_consent
@@ -84,6 +83,8 @@ def create_base(
 
 
 def _create(out: Path, settings: Settings, people: list[tuple[Sequence[Path], int | None]], base: Path | bool) -> Model:
+    from accelerate import Accelerator
+
     _check_trainable(settings.method)
     preset, processes = settings.preset, Accelerator()
     if processes.is_main_process:
