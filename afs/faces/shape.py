@@ -4,8 +4,10 @@ import numpy as np
 
 from afs.faces.align import head_pose
 from afs.faces.landmarks import EYES, LIPS, eye_gap, gap, mean_face
+from afs.faces.mesh import sample
 
 SHUT = (0.55, 0.8)  # shares of its gap at rest, between which an eye counts as closing
+LASHES = (0.2, 0.5)  # likewise for the logarithm of its upper edge's brightness over its lower edge's
 SLIGHT_SMILE = 0.25  # a reading below this is more likely the build of the mouth than a smile
 
 
@@ -38,10 +40,18 @@ def rest_shape(faces: np.ndarray) -> np.ndarray:
     return shape - np.tensordot([max(0, smile - SLIGHT_SMILE), max(0, jaw)], mean_face().expressions, 1)
 
 
-def shut(points: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    """How far each eye is shut, left in the picture first, from 0 to 1. FaceMesh never closes the lids in full."""
-    shape = frontal(points)
-    return np.interp([gap(shape, eye) / eye_gap(rest) for eye in EYES], SHUT, (1, 0)).astype(np.float32)
+def shut(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """How far each eye of an aligned crop is shut or cast down, from 0 to 1, the one on the left first.
+
+    FaceMesh never closes the lids in full, and gives a lowered lid the gap of a smile. The lashes tell them apart:
+    they darken the upper edge of an open eye, and the lower edge of a shut one.
+    """
+    shape, shares = frontal(points), []
+    for eye in EYES:
+        upper, lower = (sample(image, points[None, edge[2:-2], :2].astype(np.float32)).mean() + 16 for edge in eye)
+        by_gap = np.interp(gap(shape, eye) / eye_gap(rest), SHUT, (1, 0))
+        shares.append(max(by_gap, np.interp(np.log(upper / lower), LASHES, (0, 1))))
+    return np.array(shares, np.float32)
 
 
 def wanted_shape(points: np.ndarray, source_rest: np.ndarray, target_rest: np.ndarray) -> np.ndarray:

@@ -32,10 +32,10 @@ def _without_background(texture: np.ndarray, face: np.ndarray) -> np.ndarray:
     """The face's mask less its rim, which may show ears or the wall, and less any strange colour near that rim."""
     core = cv2.erode(face, np.ones((9, 25)))
     logs = np.log(texture + DARK)
-    hue = logs - logs.mean(2, keepdims=True)
-    strange = np.linalg.norm(hue - np.median(hue[core > 0.5], axis=0), axis=2) > 0.2
-    doubt = strange * (1 - core)
     light = logs.mean(2)
+    hue = logs - light[..., None]
+    strange = np.linalg.norm(hue - np.median(hue[core > 0.5], axis=0), axis=2) > 0.2
+    doubt = (strange | (light > np.median(light[core > 0.5]) + 0.25)) * (1 - core)
     doubt[:BROWS] += light[:BROWS] < np.median(light[:BROWS][core[:BROWS] > 0.5]) - 0.2  # wisps of a fringe
     doubt = cv2.dilate(doubt.clip(0, 1), np.ones((5, 5)))
     return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 3))) * (1 - doubt)

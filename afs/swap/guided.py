@@ -80,7 +80,7 @@ class Guided:
         target = to_tensor(np.stack([sample(at.shot.crop(self.size), at.origin, cv2.INTER_CUBIC) for at in layouts]))
         parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
         visible = torch.from_numpy(np.stack([sample(at.shot.visible, at.origin) for at in layouts]))[:, None]
-        lids = torch.from_numpy(np.stack([shut(at.shot.points, self.target.rest) for at in layouts]))
+        lids = torch.from_numpy(np.stack([shut(at.shot.small, at.shot.points, self.target.rest) for at in layouts]))
         target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
         return guide_input(source, target, usual, parts.contiguous(), visible, lids)
 

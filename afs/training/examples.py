@@ -118,9 +118,8 @@ class GuidedExamples(Examples):
         self.first_view = np.cumsum([0, *(len(look.textures) for look in self.looks)])
         self.first_face = np.cumsum([0, *map(len, people)])
         self.keep("textures", np.concatenate([look.textures for look in self.looks]))
-        self.keep(
-            "shut", np.stack([shut(p, self.looks[i].rest) for p, i in zip(self.points, self.person, strict=True)])
-        )
+        rests = (self.looks[person].rest for person in self.person)
+        self.keep("shut", np.stack(list(map(shut, self.faces.numpy(), self.points, rests))))
 
     def _view(self, rng: np.random.Generator, face: int) -> int:
         """A view near the face's attitude, but not one that is mostly this very face."""

@@ -73,10 +73,13 @@ def test_one_smiling_photo_gives_a_shape_at_rest():
     assert np.abs(rest - MEAN).mean() < 0.4 * np.abs(smiling - MEAN).mean()
 
 
-def test_a_wink_shuts_one_eye():
+def test_an_eye_is_shut_by_its_gap_or_by_its_lashes():
     winking = MEAN.copy()
     winking[EYES[0][0]] = winking[EYES[0][1]]
-    assert shut(posed(winking, roll=40), MEAN).tolist() == [1, 0]
+    skin = np.full((128, 128, 3), 180, np.uint8)
+    assert shut(skin, winking, MEAN).tolist() == [1, 0]
+    skin[round(128 * MEAN[374, 1]) - 1 :, 64:] = 30  # lashes on the lower edge of the other eye
+    assert shut(skin, MEAN, MEAN).tolist() == [0, 1]
 
 
 def test_68_flat_points_are_lifted_to_the_whole_turned_face():
