@@ -47,9 +47,11 @@ class Preset:
         return replace(self, schedule=replace(self.schedule.lasting(seconds, steps), seed=seed % 2**32))
 
     def without_guide(self) -> "Preset":
-        """The paper's generator. Where no identity loss makes it heed `y`, matched faces do."""
-        matched = 0.0 if self.losses.identity else 0.6
-        return replace(self, generator=replace(self.generator, guide=False), matched=matched)
+        """The paper's generator. With minutes instead of days, it needs help to heed `y` and to notice the mouth."""
+        if not self.generator.guide:
+            return self
+        generator, losses = replace(self.generator, guide=False), replace(self.losses, code=0.05)
+        return replace(self, generator=generator, losses=losses, matched=0.6)
 
 
 PRESETS = {

@@ -54,3 +54,4 @@ class LossWeights:
     identity: float = 1.0
     gradient: float = 0.0  # ours
     structure: float = 0.0  # ours
+    code: float = 0.0  # ours: the code's first numbers must tell pose, jaw and lids

@@ -88,6 +88,10 @@ class Generator(nn.Module):
             portrait = F.pad(portrait, (0, 0, 0, 0, 0, GUIDE_CHANNELS - 3))
         return self.encoder(self._fold(portrait))
 
+    def code(self, x: Tensor) -> Tensor:
+        """All that the decoder is told of an unguided input: (B, code)."""
+        return self.inter.squeeze(self.encoder(self._fold(x))[-1])
+
     def forward(self, x: Tensor, y: list[Tensor], scales: int = 4) -> list[Tensor]:
         """The face in `x` with the identity `y`, at each of `config.sizes`, or only at the first `scales` of them."""
         folded = self._fold(x)

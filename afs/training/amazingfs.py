@@ -18,6 +18,7 @@ from afs.training.faceset import FaceSet
 from afs.training.loop import Task
 
 SCALE_PENALTY = 0.01  # weight of Eq. 7's regulariser
+LOUD = 3.0  # the size of the code's taught numbers, so that the decoder hears them above the rest
 GROWN = 0.5  # share of a progressive training after which every scale is in use
 
 
@@ -50,6 +51,9 @@ class AmazingFS(Task):
         terms = self._same_person_losses(rebuilt, batch)
 
         weights, discriminator = self.preset.losses, None
+        if weights.code:
+            traits = batch.truth.new_tensor(self.examples.traits[index if shown is None else shown])
+            terms["code"] = F.mse_loss(self.generator.code(batch.inputs)[:, : traits.shape[1]] / LOUD, traits)
         if weights.adversarial or weights.identity:
             # Eq. 9 and 12 are for swaps. A guide already is its own person's face, so there the rebuilt one serves.
             fakes = rebuilt

@@ -68,7 +68,7 @@ class Examples(nn.Module):
         """Yaw, pitch and smile from the person's median; jaw and lids as shares of how far theirs open."""
         jaw, lids = self.attitudes[mine, 3], eye_gap(self.points[mine])
         rest = self.attitudes[mine, :3] - np.median(self.attitudes[mine, :3], axis=0)
-        return np.c_[rest, 3 * jaw / max(np.quantile(jaw, 0.95), 0.3), 2 * lids / np.median(lids)]
+        return np.c_[rest, 3 * jaw / max(np.quantile(jaw, 0.95), 0.3), 2 * lids / np.median(lids) - 2]
 
     def choose(self, rng: np.random.Generator, count: int, person: int | None = None) -> np.ndarray:
         chances = self.chances if person is None else self.chances * (self.person == person)
