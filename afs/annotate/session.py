@@ -1,8 +1,6 @@
 """The Python half of the editor: a folder of images, the model's proposals, and the saving of each change."""
 
-import base64
 import hashlib
-import io
 import json
 import threading
 from collections.abc import Callable
@@ -10,12 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
 from afs.annotate.labelme import MAX_POINTS, MAX_SHAPES, Coordinate, Kind, upright_size
 from afs.annotate.labels import Label, Polygon, files_in, label_path, polygons_from_mask
 from afs.errors import AfsError
+from afs.media.inline import picture_url
 from afs.media.reader import PHOTO_SUFFIXES, open_media
 
 Propose = Callable[[np.ndarray], np.ndarray]
@@ -116,7 +114,12 @@ class AnnotationSession:
     def _open(self, image: Path) -> dict[str, Any]:
         rgb = _read(image)
         height, width, _ = rgb.shape
-        reply = {"picture": _data_url(rgb), "width": width, "height": height, "revision": _revision(image)}
+        reply = {
+            "picture": picture_url(rgb, SHOWN_SIZE),
+            "width": width,
+            "height": height,
+            "revision": _revision(image),
+        }
         try:
             label = _stored(image)
         except AfsError as error:
@@ -190,13 +193,6 @@ def _text(name: str) -> str:
 
 def _read(image: Path) -> np.ndarray:
     return next(open_media(image).frames()).rgb()
-
-
-def _data_url(rgb: np.ndarray) -> str:
-    picture, jpeg = Image.fromarray(rgb), io.BytesIO()
-    picture.thumbnail((SHOWN_SIZE, SHOWN_SIZE))
-    picture.save(jpeg, "JPEG", quality=92)
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()
 
 
 def _for_editor(polygons: list[Polygon]) -> list[dict[str, Any]]:

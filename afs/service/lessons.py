@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Callable
 
+from afs.media.inline import picture_url
 from afs.media.writer import marked
 from afs.service.gpu import Turn
 from afs.service.turns import Job
-from afs.service.uploads import data_url
 from afs.service.visitors import Work
 from afs.swap.preview import Preview
 from afs.training.checkpoint import Progress
@@ -59,7 +59,7 @@ def train_on_show(job: Job, work: Work, more: float | None, on_gpu: Turn | None)
             job.fraction = max(1 - left / granted, 0)
             news = {"step": progress.step, "left": left, "history": progress.history}
             if time.monotonic() - shown >= PREVIEW_SECONDS or progress.fraction >= 1:
-                shown, news["preview"] = time.monotonic(), data_url(marked(preview(task)))
+                shown, news["preview"] = time.monotonic(), picture_url(marked(preview(task)))
             work.training = work.training | news
 
         return note

@@ -1,6 +1,5 @@
 """Checks an upload, and finds the faces that its visitor can choose from."""
 
-import base64
 import io
 import math
 import re
@@ -13,20 +12,16 @@ from afs.errors import AfsError
 from afs.faces.align import alignment, crop, resize
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import extent
+from afs.media.inline import picture_url
 from afs.media.reader import open_media
 from afs.service.rules import Rules
 from afs.service.screen import Screen
 from afs.service.visitors import Upload
-from afs.training.faceset import encode
 from afs.training.model import INDEX, Model
 
 THUMBNAIL = 160
 LOOKS = 60  # frames of a clip that are searched for a face
 MODEL_FILE = re.compile(rf"{re.escape(INDEX)}|(faces/)?[\w-]+\.safetensors")
-
-
-def data_url(rgb: np.ndarray) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(encode(rgb).tobytes()).decode()}"
 
 
 def inspect(path: Path, name: str, rules: Rules, screen: Screen | None) -> Upload:
@@ -36,7 +31,7 @@ def inspect(path: Path, name: str, rules: Rules, screen: Screen | None) -> Uploa
         screen.check(media)
     for frame in media.frames(math.ceil((media.frame_count or 1) / LOOKS)):
         if faces := finder.find(frame):
-            pictures = [data_url(crop(frame, alignment(points), THUMBNAIL)) for points in faces]
+            pictures = [picture_url(crop(frame, alignment(points), THUMBNAIL)) for points in faces]
             largest = int(np.argmax([extent(points)[1] for points in faces])) + 1
             kind = "photo" if media.is_photo else "clip"
             return Upload(path, name, kind, pictures, largest, float(media.rate), frame.time)
@@ -65,4 +60,4 @@ def unpack_model(path: Path, name: str, folder: Path) -> Upload:
         raise AfsError(f"{path}: is damaged, or is not a model saved by afs") from error
     model = Model(folder)
     source, _ = model.source, model.target  # both must be readable
-    return Upload(folder, name, "model", [data_url(resize(source.crop(0), THUMBNAIL))])
+    return Upload(folder, name, "model", [picture_url(resize(source.crop(0), THUMBNAIL))])

@@ -1,6 +1,5 @@
 """A report as text for the terminal, and as HTML that needs no other file."""
 
-import base64
 import io
 import math
 from collections.abc import Callable
@@ -10,16 +9,13 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from afs.media.inline import data_url
 from afs.study import plots
 from afs.study.analysis import Cell, Report
 from afs.study.scales import scale_title
 
 SIGNIFICANT = 0.05
 MOST_LISTED = 100  # paired tests; the JSON has them all
-
-
-def data_url(content: bytes, mime_type: str) -> str:
-    return f"data:{mime_type};base64,{base64.b64encode(content).decode()}"
 
 
 def _number(value: float) -> str:

@@ -17,6 +17,7 @@ from gradio.context import Context
 
 from afs.consent import STATEMENT, require_consent
 from afs.errors import AfsError
+from afs.media.inline import data_url
 from afs.study.address import phone_address, rating_link
 from afs.study.create import TITLE, create_demo_study, create_study, gather_upload
 from afs.study.sitting import sittings
@@ -28,7 +29,7 @@ def overview(study: Study, app: gr.Blocks, request: gr.Request) -> str:
     # SciPy and Matplotlib are loaded now, not while the app starts.
     from afs.study.analysis import analyse, scored
     from afs.study.ratings import study_ratings, to_csv
-    from afs.study.report import as_html, as_page, data_url
+    from afs.study.report import as_html, as_page
 
     shown: dict[str, object] = {"study": study, "sittings": sittings(study)}
     try:

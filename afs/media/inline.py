@@ -1,0 +1,20 @@
+"""Files and pictures as data URLs, for pages that must hold them rather than link to them."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+
+def data_url(content: bytes, mime_type: str) -> str:
+    return f"data:{mime_type};base64,{base64.b64encode(content).decode()}"
+
+
+def picture_url(rgb: np.ndarray, longest: int | None = None) -> str:
+    """A picture as a JPEG, shrunk if a side is longer than `longest`."""
+    picture, jpeg = Image.fromarray(rgb), io.BytesIO()
+    if longest:
+        picture.thumbnail((longest, longest))
+    picture.save(jpeg, "JPEG", quality=92)
+    return data_url(jpeg.getvalue(), "image/jpeg")
