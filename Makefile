@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/afs demo
 
 lab: .venv/ready
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_first_swap.ipynb
 
 test: .venv/ready
 	$(BIN)/pytest

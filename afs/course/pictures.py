@@ -95,7 +95,7 @@ def _font() -> ImageFont.FreeTypeFont:
 def _titled(title: str, rgb: np.ndarray) -> np.ndarray:
     strip = Image.new("RGB", (rgb.shape[1], TITLE), "white")
     ImageDraw.Draw(strip).text((1, 3), title, "black", _font())
-    return np.vstack([strip, rgb])
+    return np.vstack([np.asarray(strip), rgb])
 
 
 def _joined(parts: Sequence[np.ndarray], axis: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The paper's Tables 3-6, each above our own small run of it."""
 
+import warnings
+
 from IPython.display import Markdown, display
 
 from afs.course.pictures import Sheet, rendered
@@ -18,13 +20,17 @@ def _published(number: str) -> str:
 
 
 def _ours(ablation: Ablation, number: str) -> str:
-    found, budget = findings(ablation, number), ablation.budget
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # SciPy's, where a row's seeds all agree
+        found, budget = findings(ablation, number), ablation.budget
     clear = found[found.verdict.isin([BETTER, WORSE])]
-    differences = [f"{line.group} is {line.verdict} on {MEASURES[line.measure].title}" for line in clear.itertuples()]
+    differences = [
+        f"{verdict} on {MEASURES[str(measure)].title} ({', '.join(lines.group)})"
+        for (measure, verdict), lines in clear.groupby(["measure", "verdict"], sort=False)
+    ]
     return (
         f"**Our run:** {budget.generator.size} px, {budget.schedule.steps} steps, {found.seeds.min()} seeds a row. "
-        f"A dot is one seed, and the grey band spans those of group {TABLES[number].control}. Differences from that "
-        f"group beyond noise (Dunnett's test at {LEVEL:.0%}): {'; '.join(differences) or 'none'}."
+        f"A dot is one seed, and the grey band spans those of group {TABLES[number].control}. Groups that differ "
+        f"from it beyond noise (Dunnett's test at {LEVEL:.0%}): {'; '.join(differences) or 'none'}."
     )
 
 

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import torch
+
+from afs.course.checks import UNSOLVED, WRONG, check
+from afs.course.exercises import EXERCISES
+
+
+def named(name, function):
+    function.__name__ = name
+    return function
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_an_unsolved_exercise_gets_its_hint(name):
+    verdict = check(named(name, lambda *_: None))
+    assert not verdict and verdict.text.startswith(UNSOLVED) and EXERCISES[name].hint in verdict.text
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "told"),
+    [
+        ("to_network", lambda p: (torch.from_numpy(p) / 127.5 - 1).reshape(1, 3, 1, 2), "mixes the colours"),
+        ("to_network", lambda p: torch.from_numpy(p).permute(2, 0, 1), "shape (3, 1, 2)"),
+        ("changed_share", lambda a, b, limit: (np.abs(b - a).max(2) > limit).mean(), "is 255"),
+        ("undo", lambda points, s, r, t: (points - t) @ r.T / s, "instead of back"),
+        ("shuffle_pixels", lambda x: x.reshape(1, 1, 2, 2, 1, 2).permute(0, 1, 4, 3, 5, 2).reshape(1, 1, 2, 4), "2s"),
+        ("cascade", lambda f, channel, spatial: spatial(f) * channel(f) * f, "the original map"),
+        ("cascade", lambda f, channel, spatial: (spatial(f) + channel(f)) * f, "parallel"),
+        ("paper_rate", lambda step: 2e-4 * 0.97 ** (step / 100_000), "staircase"),
+        ("raters_needed", lambda spread, half: round((1.96 * spread / half) ** 2), "not to the nearest"),
+        ("ideal_discriminator", lambda p, q: 0.75, "For `0.2, 0.2` it should give `0.5`, and yours gives `0.75`"),
+        ("ideal_discriminator", lambda p, q: p / 0, "ZeroDivisionError"),
+        ("ideal_discriminator", lambda p, q: "a half", "ValueError"),
+        ("renamed", lambda: 1, "under the name"),
+    ],
+)
+def test_a_wrong_answer_is_told_what_is_wrong(name, answer, told):
+    verdict = check(named(name, answer))
+    assert not verdict and verdict.text.startswith(WRONG) and told in verdict.text
+
+
+def test_an_answer_that_changes_its_arguments_passes_twice():
+    def l1_gradient(result, target):
+        return result.sub_(target).sign_() / 4
+
+    assert check(l1_gradient) and check(l1_gradient)
