@@ -1,5 +1,6 @@
 """The pre-trained networks that some losses look through. They are never trained, and never saved with a model."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,8 @@ from torch import Tensor, nn
 from afs.downloads import fetch
 from afs.errors import AfsError
 from afs.faces.recognise import JUDGE, SIZE, Recogniser, recogniser_view
+
+warnings.filterwarnings("ignore", "Using a non-tuple sequence", module="onnx2torch")  # its own, on every slice
 
 VGG_BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # VGG16's convolutions, between its poolings
 IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]

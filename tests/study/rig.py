@@ -74,7 +74,7 @@ def sit(study, scores=careful, comment=""):
 
 
 class Server:
-    """The study's pages in a process of their own, which can be killed and started again on the same port."""
+    """The app in a process of its own, which can be killed and started again on the same port."""
 
     def __init__(self, **environment):
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -82,7 +82,7 @@ class Server:
         self.url, self.environment = f"http://127.0.0.1:{self.port}", environment
 
     def command(self):
-        return [sys.executable, "-m", "tests.study.rig", str(self.port)]
+        return [sys.executable, "-m", "afs", "app", "--port", str(self.port)]
 
     def start(self):
         self.process = subprocess.Popen(
@@ -110,17 +110,3 @@ class Server:
         """The URL and body with which the page's script sends a step."""
         body = {"component_id": self.page, "fn_name": "rater", "session_hash": session}
         return {"url": f"{self.url}/gradio_api/component_server/", "json": body | {"data": {"step": step, **values}}}
-
-
-if __name__ == "__main__":
-    import gradio as gr
-
-    from afs.ui import rate, results
-
-    with gr.Blocks(analytics_enabled=False) as app:
-        gr.Markdown("Rating studies")
-    for name, page in (("Rate", rate), ("Results", results)):
-        with app.route(name, f"/{name.lower()}"):
-            page.build()
-    theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])  # no fonts from the web
-    app.launch(server_name="127.0.0.1", server_port=int(sys.argv[1]), ssr_mode=False, theme=theme)
