@@ -85,10 +85,8 @@ def openings(points: np.ndarray) -> dict[str, float]:
 
 def occluder(result: np.ndarray, original: np.ndarray, face: np.ndarray, hidden: np.ndarray) -> dict[str, float]:
     """How many pixels cover the face, and how many of those the result left alone. Both masks are boolean."""
-    well_inside = cv2.erode(face.astype(np.uint8), np.ones((9, 9))) & cv2.erode(
-        hidden.astype(np.uint8), np.ones((3, 3))
-    )
-    covered = well_inside.astype(bool)
+    well_inside = cv2.erode(face.astype(np.uint8), np.ones((9, 9))) > 0
+    covered = well_inside & (cv2.erode(hidden.astype(np.uint8), np.ones((3, 3))) > 0)
     if covered.sum() < LEAST_COVER * face.sum():
         return {}
     change = cv2.absdiff(cv2.blur(grey(result), (3, 3)), cv2.blur(grey(original), (3, 3)))
