@@ -70,7 +70,8 @@ def swaps(clips: dict[str, tuple[Path, Path]], work: Path) -> Iterator[str]:
         command, peak = run(*AFS, "swap", model, clip, "--out", out, "--consent", "--overwrite")
         library = timed(swap, Model(model), clip, out, consent=True, overwrite=True)
         rates = (f"{frames / seconds:.0f} fps ({seconds / plain:.1f}x)" for seconds in (library, command))
-        yield f"swap {name}: transcode {frames / plain:.0f} fps; library {next(rates)}; command {next(rates)}, {peak:.2f} GB"
+        ours = f"library {next(rates)}; command {next(rates)}, {peak:.2f} GB"
+        yield f"swap {name}: transcode {frames / plain:.0f} fps; {ours}"
 
 
 def front_ends(clip: Path, work: Path) -> Iterator[str]:

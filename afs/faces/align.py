@@ -1,6 +1,7 @@
 """Umeyama alignment (section 4.1): from a frame to an upright crop of the face, and back."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -51,7 +52,12 @@ def umeyama(source: np.ndarray, target: np.ndarray) -> Similarity:
 
 def head_pose(points: np.ndarray) -> Similarity:
     """Where the mean face must be put, in 3D, to lie on this one."""
-    return umeyama(mean_face().points[RIGID], points[RIGID])
+    return _fit_rigid(points[RIGID].astype(np.float64).tobytes())
+
+
+@lru_cache(maxsize=256)  # each stage of a swap asks again about the same few faces
+def _fit_rigid(rigid: bytes) -> Similarity:
+    return umeyama(mean_face().points[RIGID], np.frombuffer(rigid).reshape(-1, 3))
 
 
 def upright(centre: np.ndarray, roll: float, side: float) -> Similarity:

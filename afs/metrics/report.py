@@ -1,6 +1,5 @@
 """A comparison's figures as tables: for the terminal, as CSV, and in a page that needs no other file."""
 
-import base64
 import io
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from afs.files import atomic, write_text
+from afs.media.inline import data_url
 from afs.metrics import plots
 from afs.metrics.comparison import Comparison, Estimate
 from afs.metrics.measures import MEASURES
@@ -65,13 +65,9 @@ def write_csv(path: Path, rows: pd.DataFrame) -> None:
         rows.to_csv(draft, index=False, float_format="%.5g", encoding="utf-8-sig")
 
 
-def _embedded(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-
-
 def _plot(figure: Figure) -> str:
     figure.savefig(png := io.BytesIO(), format="png", dpi=110)
-    return _embedded(png.getvalue(), "png")
+    return data_url(png.getvalue(), "image/png")
 
 
 def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
@@ -94,7 +90,7 @@ def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.D
         results=table(comparison),
         published=PUBLISHED.map(lambda cell: f"{cell:.2f}" if isinstance(cell, float) else cell),
         measures=[MEASURES[name] for name in names],
-        strip=_embedded((folder / STRIP).read_bytes(), "jpeg"),  # byte for byte, so that it keeps its manifest
+        strip=data_url((folder / STRIP).read_bytes(), "image/jpeg"),  # byte for byte, to keep its manifest
         figures={name: _plot(draw(comparison)) for name, draw in figures.items()},
     )
     write_text(folder / REPORT, page)
