@@ -46,6 +46,9 @@ class Preset:
     def scheduled(self, seconds: float | None = None, steps: int | None = None, seed: int = 0) -> "Preset":
         return replace(self, schedule=replace(self.schedule.lasting(seconds, steps), seed=seed % 2**32))
 
+    def without_segmenter(self) -> "Preset":
+        return replace(self, generator=replace(self.generator, segmenter=False))
+
     def without_guide(self) -> "Preset":
         """The paper's generator. With minutes instead of days, it needs help to heed `y` and to notice the mouth."""
         if not self.generator.guide:

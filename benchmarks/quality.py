@@ -1,6 +1,6 @@
 """Quality on the benchmark pairs, by the scorecard in ../shared/tools.
 
-    python -m benchmarks.quality WORK [--seconds 60] [--methods NAME...] [--pairs grid01:grid10...] [--no-guide]
+    python -m benchmarks.quality WORK [--seconds 60] [--methods NAME...] [--pairs grid01:grid10...] [--without PART]
 
 Trains through the command line, so leave the machine idle. What is already in WORK is not done again.
 """
@@ -85,7 +85,7 @@ def rebuilt(model: Model, method: str, clip: Path, out: Path) -> dict[str, Any]:
 
 
 def rows(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    options = ["--no-guide"] * args.no_guide + ["--seconds", args.seconds] * (args.seconds != "default")
+    options = [f"--no-{part}" for part in args.without] + ["--seconds", args.seconds] * (args.seconds != "default")
     pairs = [pair.split(":") for pair in args.pairs]
     for method in args.methods:
         for source, target in pairs:
@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--pairs", nargs="+", default=[":".join(pair) for pair in permutations(BENCHMARK, 2)])
     parser.add_argument("--tables", nargs="*", default=["scorecard", "occlusion", "rebuilding"])
-    parser.add_argument("--no-guide", action="store_true")
+    parser.add_argument("--without", nargs="+", choices=["guide", "segmenter"], default=[])
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     sys.path.append(str(SHARED / "tools"))

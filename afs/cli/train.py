@@ -21,6 +21,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--face", type=count, metavar="N", help="the target is the Nth face from the left, from 1")
     parser.add_argument("--source-face", type=count, metavar="N", help="likewise for the source; default: the largest")
     parser.add_argument("--no-guide", action="store_true", help="the paper's generator alone, without our warped guide")
+    parser.add_argument("--no-segmenter", action="store_true", help="paint over hands and glasses, to see what it does")
     parser.add_argument("--resume", action="store_true", help="go on from the model's last checkpoint")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--base", type=Path, default=True, metavar="MODEL", help="start from this base model")
@@ -47,6 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
     preset = PRESETS[args.preset].scheduled(args.seconds, args.steps, args.seed)
     preset = preset.without_guide() if args.no_guide else preset
+    preset = preset.without_segmenter() if args.no_segmenter else preset
     shared = {"consent": args.consent, "preset": preset, "finder": args.finder, "recogniser": args.recogniser}
     if args.resume:
         model = Model(args.out)
