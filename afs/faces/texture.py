@@ -38,7 +38,7 @@ def _without_background(texture: np.ndarray, face: np.ndarray) -> np.ndarray:
     doubt = (strange | (light > np.median(light[core > 0.5]) + 0.25)) * (1 - core)
     doubt[:BROWS] += light[:BROWS] < np.median(light[:BROWS][core[:BROWS] > 0.5]) - 0.2  # wisps of a fringe
     doubt = cv2.dilate(doubt.clip(0, 1), np.ones((5, 5)))
-    return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 3))) * (1 - doubt)
+    return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 3))) * (1 - doubt)
 
 
 def merge(views: list[list[Unwrapped]]) -> np.ndarray:

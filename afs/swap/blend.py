@@ -42,12 +42,12 @@ def covered(shot: Shot, outline: np.ndarray) -> np.ndarray:
     A broad thing, such as a hand, gets the benefit of the doubt and a margin. A thin one, such as the frame of a pair
     of glasses, gets neither: the margin would be wider than the thing, and would show the target's own eyes.
     """
-    hidden = cv2.erode(outline, np.ones((5, 5))) * (1 - shot.visible)
+    hidden = (outline - shot.visible).clip(0)
     likely = ((hidden - 0.2) / 0.2).clip(0, 1)
     _, pieces = cv2.connectedComponents((likely > 0).astype(np.uint8))
     sureness = np.bincount(pieces.ravel(), hidden.ravel() > 0.85)  # a speck of doubt is more likely a moustache
     likely *= (sureness / 6).clip(0, 1).astype(np.float32)[pieces]
-    broad = cv2.dilate(cv2.erode(likely, disc(5)), disc(7))
+    broad = cv2.GaussianBlur(cv2.dilate(cv2.erode(likely, disc(5)), disc(7)), (0, 0), 1)
     return np.maximum(broad, likely * ((hidden - 0.25) / 0.3).clip(0, 1))
 
 
@@ -60,9 +60,10 @@ def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
     outline = outline_mask(shot.points, MASK_SIZE)
     front, strength, shift = covered(shot, outline), opacity(shot.points), None
     if drawn.origin is not None:  # whatever covers the face must stay where it is
-        free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(front, disc(5)), (0, 0), 2.5)).clip(0, 1)
+        well_in = front * cv2.erode(outline, disc(7))  # at the very rim it is only hair or background, which may move
+        free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(well_in, disc(7)), (0, 0), 2.5)).clip(0, 1)
         shift = cv2.blur(drawn.origin - pixel_centres(MASK_SIZE), (3, 3)) * (strength * free)[..., None]
-        outline = sample(outline, pixel_centres(MASK_SIZE) + shift)
+        outline, front = (sample(mask, pixel_centres(MASK_SIZE) + shift) for mask in (outline, front))
     face = outline if drawn.mask is None else np.minimum(outline, drawn.mask)
     feathered = (2 * cv2.GaussianBlur(face, (0, 0), FEATHER * MASK_SIZE) - 1).clip(0)
     # The forehead has no edge to hide a seam in, so there the face fades in slowly.

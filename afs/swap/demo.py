@@ -24,7 +24,7 @@ from afs.training.train import create_pair
 PORTRAITS = (DATA / "portrait-neutral.jpg", DATA / "portrait-smiling.jpg")
 SAMPLE_WEIGHTS = DATA / "sample.safetensors"
 PRESET = replace(PRESETS["quick"], faces=120)
-ACTOR = slice(240, 600)  # the columns of the clip that show her
+ACTOR = slice(280, 640)  # the columns of the clip that show her
 MOMENTS = (1.0, 7.5, 11.0, 16.0)  # seconds: calm, a hand over the face, looking up, laughing
 
 

@@ -21,7 +21,7 @@ from afs.training.appearance import Appearance
 from afs.training.faceset import MASK_SIZE
 
 OPEN = 0.4  # the jaw's part of an attitude, beyond which teeth show
-LARGE = 600  # pixels across a crop in the frame, beyond which a face is worth drawing at 384
+LARGE = 300  # pixels across a crop in the frame, beyond which a face is worth drawing at 384
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,10 @@ def test_what_covers_the_face_is_left_exactly_as_it_was(pair):
     assert np.array_equal(result[142:178, 82:138], shot.patch[142:178, 82:138])
     assert result[100:120, 110:150].max() == 0
 
+    shot.visible[:, :45] = 0  # hair over one side, right up to the outline
+    result = blend(shot, Drawn(np.zeros((128, 128, 3), np.uint8)))
+    assert np.array_equal(result[80:170, :88], shot.patch[80:170, :88])
+
 
 def test_the_swap_fades_out_towards_profile(pair):
     shot, black = stored_shots(pair.target.spread(1))[0], Drawn(np.zeros((128, 128, 3), np.uint8))
