@@ -1,5 +1,6 @@
 """The default front end: BlazeFace finds faces and FaceMesh puts 468 points on each."""
 
+import threading
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -17,6 +18,7 @@ MESH_MARGIN = 1.5  # FaceMesh expects this much room around the face
 ANCHORS = np.array(
     [((x + 0.5) / n, (y + 0.5) / n) for n, k in ((16, 2), (8, 6)) for y in range(n) for x in range(n) for _ in range(k)]
 )
+_LOADING = threading.Lock()  # OpenCV fills its table of TFLite operators on first use, and two threads would race
 
 
 class Finder(Protocol):
@@ -36,9 +38,10 @@ def same_place(a: np.ndarray, b: np.ndarray) -> bool:
 
 class MeshFinder:
     def __init__(self) -> None:
-        self._detector, self._mesh = (
-            cv2.dnn.readNetFromTFLite(str(fetch(name))) for name in ("blazeface.tflite", "facemesh.tflite")
-        )
+        with _LOADING:
+            self._detector, self._mesh = (
+                cv2.dnn.readNetFromTFLite(str(fetch(name))) for name in ("blazeface.tflite", "facemesh.tflite")
+            )
 
     def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
