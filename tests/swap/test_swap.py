@@ -49,7 +49,7 @@ def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
 
     judge, target, result = Recogniser(recognisers / "judge.onnx"), faces(short_clip), faces(out)
     as_source, as_target = (judge.embed(*result) @ judge.embed(*who).mean(0) for who in (faces(PORTRAITS[1]), target))
-    assert as_source.mean() > as_target.mean() + 0.1
+    assert (as_source > as_target).all()  # in every frame; how far is for the benchmark to say
     assert gap(result[1], LIPS) == pytest.approx(gap(target[1], LIPS), abs=0.015)  # hers is open by about 0.05
 
 
