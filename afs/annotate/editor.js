@@ -17,9 +17,6 @@ const PAGE = `
       <span class="status" role="status"></span>
       <button data-do="accept" class="main">Accept and next</button>
     </div>
-    <div class="notice" role="alert" hidden>
-      <span></span><button data-do="retry">Save mine</button><button data-do="discard">Discard mine</button>
-    </div>
     <div class="stage">
       ${SURFACE}
       <div class="bar zoom">
@@ -28,6 +25,9 @@ const PAGE = `
         <button data-do="fit">Fit</button>
         <button data-do="mask">Mask</button>
       </div>
+    </div>
+    <div class="notice" role="alert" hidden>
+      <span></span><button data-do="retry">Save mine</button><button data-do="discard">Discard mine</button>
     </div>
     <div class="bar">
       <button data-do="face"><i class="face"></i>Face</button>

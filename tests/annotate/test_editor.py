@@ -168,11 +168,7 @@ def test_touch_and_a_label_changed_elsewhere(visit, page, tmp_path):
     swipe([(25, 25), (35, 25)], [(20, 25), (40, 25)])
     editor.shows("Saved")
     assert editor.at(WIDTH, 0)[0] - editor.at(0, 0)[0] == pytest.approx(2 * width, rel=0.02)
-    for _ in range(100):  # "Saved" may still be the word on the change before the drag
-        if dragged := (Label.load(theirs.path).mask() == block(10, 10, 50, 40)).all():
-            break
-        page.wait_for_timeout(100)
-    assert dragged
+    assert (Label.load(theirs.path).mask() == block(10, 10, 50, 40)).all()
 
 
 @pytest.fixture
