@@ -52,8 +52,3 @@ class SegTask(Task):
         truth, known = (torch.from_numpy(np.stack(masks)).to(device).permute(3, 0, 1, 2).contiguous() / 255)[:, :, None]
         weight = known * inputs[:, 3:4] * (HIDDEN_WEIGHT + (1 - HIDDEN_WEIGHT) * truth)  # nothing outside the outline
         return joint_loss(self.network(inputs), truth, weight)
-
-    def preview(self) -> np.ndarray:
-        """Eight training samples above their true masks."""
-        crops, _, masks = zip(*self.draw(np.random.default_rng(0), 8), strict=True)
-        return np.vstack([np.hstack(crops), np.hstack(masks)[..., [0, 0, 0]]])
