@@ -7,11 +7,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 from afs.downloads import fetch
 from afs.files import home
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
 
 
 def need(present, reason):

@@ -22,6 +22,7 @@ NAMES = ["stimulus", "rater", "scale", "method", "scene"]
 SYNONYMS = {"content": "scene"}
 TRIALS = ("test", "warm-up", "repeat", "check")
 NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
+FORMULA = r"""(?=[\s"']*[=+@-])"""  # one follows
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 
 
@@ -57,7 +58,7 @@ def to_csv(ratings: pd.DataFrame) -> bytes:
 
 def _as_text(text: str) -> str:
     """Put an apostrophe before whatever a spreadsheet would take for a formula, a number, a date or a truth value."""
-    text = re.sub(r"""([;\t])(?=[\s"]*[=+@-])""", r"\1'", text)  # where semicolons part cells, one starts here
+    text = re.sub(rf"([;\t]){FORMULA}", r"\1'", text)  # where semicolons part cells, one starts here
     months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
     converted = re.fullmatch(rf"true|false|({months})[a-z]*[ ./-]*\d[\d ,./-]*", text, re.IGNORECASE)
     return f"'{text}" if text and (converted or not text[0].isalpha()) else text
@@ -90,6 +91,7 @@ def read_csv(path: Path) -> pd.DataFrame:
 
 def _clean(cell: str) -> str:
     cell = " ".join(re.sub("[\0\u200b\ufeff]", "", unicodedata.normalize("NFC", cell)).split())
+    cell = re.sub(f";'{FORMULA}", ";", cell) if ";'" in cell else cell
     return cell[2:-1] if re.fullmatch(r'=".*"', cell) else cell.removeprefix("'")  # two ways to say "this is text"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import given, seed
 from hypothesis import strategies as st
 from PIL import Image
 from skimage.measure import points_in_poly
@@ -40,7 +40,6 @@ def test_any_label_survives_a_round_trip(tmp_path):
     points = st.lists(st.tuples(coordinate, coordinate), min_size=3, max_size=12)
 
     @seed(1)
-    @settings(max_examples=60, deadline=None, database=None)
     @given(st.lists(st.builds(Polygon, st.sampled_from(["face", "occluder"]), points), max_size=4), st.booleans())
     def round_trip(polygons, model_labelled):
         label = Label(image, WIDTH, HEIGHT, polygons, model_labelled)

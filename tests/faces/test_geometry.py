@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from skimage.transform import SimilarityTransform
@@ -13,7 +13,6 @@ from afs.faces.shape import rest_shape, shut, turn, wanted_shape
 from afs.faces.texture import grade, paint_out
 from afs.media.frame import Frame
 
-seeded = settings(derandomize=True, deadline=None, max_examples=40)
 MEAN, (SMILE, JAW) = mean_face().points, mean_face().expressions
 
 
@@ -22,7 +21,6 @@ def posed(shape, yaw=0, roll=0, scale=200, shift=(300, 200, 0)):
     return Similarity(scale, rotation, np.array(shift, float))(shape - (0.5, 0.5, 0))
 
 
-@seeded
 @given(st.integers(0, 10**6), st.sampled_from([2, 3]))
 def test_umeyama_agrees_with_scikit_image_and_never_mirrors(seed, dimensions):
     source, target = np.random.default_rng(seed).normal(size=(2, 7, dimensions))
@@ -32,7 +30,6 @@ def test_umeyama_agrees_with_scikit_image_and_never_mirrors(seed, dimensions):
     assert np.linalg.det(fit.rotation) == pytest.approx(1)
 
 
-@seeded
 @given(st.floats(-180, 180), st.floats(20, 2000), st.floats(-50, 50))
 def test_alignment_undoes_roll_scale_and_shift_at_any_yaw(roll, scale, yaw):
     points = posed(MEAN, yaw, roll, scale)

@@ -75,7 +75,7 @@ def test_a_turned_clip_is_upright(degrees, mirrored, tmp_path, picture, rewrite,
     assert difference(frame.to_ndarray(format="rgb24"), picture) < 4
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@settings(max_examples=25)
 @given(
     gaps=st.lists(st.integers(1, 400), max_size=12),
     tick=st.sampled_from([Fraction(1, 25), Fraction(1, 600), Fraction(1, 1000), Fraction(1001, 60000)]),

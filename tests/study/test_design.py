@@ -1,9 +1,11 @@
 from collections import Counter
 from random import Random
 
-import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from afs.consent import require_consent
+from afs.study.create import LONGEST_SECONDS
 from afs.study.design import PLANNED_SECONDS, REFERENCE, Design, Scene, Stimulus, plan_sitting, trial_count
 
 
@@ -18,10 +20,13 @@ def design_of(scenes, methods, seconds):
     )
 
 
-@pytest.mark.parametrize(("scenes", "methods", "seconds"), [(1, 1, 0), (1, 4, 20), (6, 6, 3), (20, 4, 10), (3, 6, 60)])
-def test_sittings_are_complete_short_and_balanced(scenes, methods, seconds):
-    design, load, random = design_of(scenes, methods, seconds), Counter(), Random(0)
-    for _ in range(50):
+@given(st.integers(1, 20), st.integers(1, 8), st.floats(0, LONGEST_SECONDS), st.integers(1, 30), st.integers())
+@example(1, 1, 0, 50, 0)
+@example(20, 4, 10, 50, 0)
+@example(3, 6, LONGEST_SECONDS, 50, 0)
+def test_sittings_are_complete_short_and_balanced(scenes, methods, seconds, raters, seed):
+    design, load, random = design_of(scenes, methods, seconds), Counter(), Random(seed)
+    for _ in range(raters):
         plan = plan_sitting(design, load, random)
         tests = [trial.stimulus for trial in plan if trial.kind == "test"]
         load.update(tests)
