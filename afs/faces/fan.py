@@ -1,6 +1,9 @@
 """The paper's front end (section 4.1): S3FD finds faces and 2DFAN puts 68 points on each. It is slow on a CPU."""
 
 import warnings
+from http.client import HTTPException
+from pathlib import Path
+from pickle import UnpicklingError
 
 import face_alignment
 import numpy as np
@@ -13,6 +16,11 @@ from afs.media.frame import Frame
 from afs.nets.tensors import best_device
 
 PRESENT = 0.4  # mean height of 2DFAN's heat-map peaks, below which no face is there
+FILES = "s3fd-619a316812.pth and 2DFAN4-11f355bf06.pth.tar"
+
+
+def weights_folder() -> Path:
+    return Path(torch.hub.get_dir()) / "checkpoints"
 
 
 def lift(landmarks: np.ndarray) -> np.ndarray:
@@ -32,10 +40,14 @@ class FanFinder:
         kind = face_alignment.LandmarksType.TWO_D
         try:
             self._fan = face_alignment.FaceAlignment(kind, device=best_device().type, flip_input=False, compile=False)
-        except OSError as error:
+        except (OSError, HTTPException) as error:
             raise AfsError(
-                "S3FD and 2DFAN could not be downloaded. Get s3fd-619a316812.pth and 2DFAN4-11f355bf06.pth.tar from "
-                f"adrianbulat.com/downloads/python-fan (BSD-3-Clause) and put them in {torch.hub.get_dir()}/checkpoints"
+                f"S3FD and 2DFAN could not be downloaded. Get {FILES} from adrianbulat.com/downloads/python-fan "
+                f"(BSD-3-Clause) and put them in {weights_folder()}"
+            ) from error
+        except (RuntimeError, EOFError, UnpicklingError) as error:  # torch.hub keeps a download that broke off
+            raise AfsError(
+                f"{weights_folder()}: {FILES} did not load; if a download broke off, delete them and try again"
             ) from error
 
     def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
@@ -49,3 +61,9 @@ class FanFinder:
         with warnings.catch_warnings(action="ignore"):  # it warns of every frame without a face
             found, scores, _ = self._fan.get_landmarks_from_image(frame.rgb(), boxes, return_landmark_score=True)
         return [lift(face) for face, peaks in zip(found or [], scores or [], strict=True) if peaks.mean() > PRESENT]
+
+
+def fetch_weights() -> Path:
+    """face-alignment downloads its weights as it loads them. Returns their folder."""
+    FanFinder()
+    return weights_folder()

@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from afs.downloads import fetch
+from afs.downloads import damaged, fetch
 from afs.faces.align import crop, upright
 from afs.faces.landmarks import extent
 from afs.media.frame import Frame
@@ -38,10 +38,7 @@ def same_place(a: np.ndarray, b: np.ndarray) -> bool:
 
 class MeshFinder:
     def __init__(self) -> None:
-        with _LOADING:
-            self._detector, self._mesh = (
-                cv2.dnn.readNetFromTFLite(str(fetch(name))) for name in ("blazeface.tflite", "facemesh.tflite")
-            )
+        self._detector, self._mesh = _load("blazeface.tflite"), _load("facemesh.tflite")
 
     def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
@@ -93,6 +90,14 @@ class MeshFinder:
                     for i in np.flatnonzero(logits > 0):
                         centre = (boxes[i, :2] + ANCHORS[i] * DETECTOR_SIZE + (x, y)) / zoom
                         yield logits[i], centre, boxes[i, 6:8] - boxes[i, 4:6], boxes[i, 2] / zoom
+
+
+def _load(name: str) -> cv2.dnn.Net:
+    with _LOADING:
+        try:
+            return cv2.dnn.readNetFromTFLite(str(fetch(name)))
+        except cv2.error as error:
+            raise damaged(name) from error
 
 
 def _starts(length: int) -> np.ndarray:

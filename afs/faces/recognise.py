@@ -3,13 +3,16 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
 from afs.downloads import fetch
 from afs.errors import AfsError
 from afs.faces.align import Similarity, crop_image, umeyama
-from afs.files import own_model
+from afs.files import copy_file, home, own_model
 
 SIZE = 112
 # Eye centres, nose tip and mouth corners in ArcFace's crop.
@@ -28,19 +31,25 @@ def recogniser_view(points: np.ndarray) -> Similarity:
     return umeyama(five_points(points), (TEMPLATE + 0.5) / SIZE)
 
 
+def onnx_session(path: Path, heavy: bool = False) -> Any:
+    """On one CPU thread, or for a `heavy` network on all of them or on CUDA."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = int(not heavy), 3
+    devices = ("CUDA", "CPU") if heavy else "CPU"
+    providers = [name for name in onnxruntime.get_available_providers() if name.startswith(devices)]
+    try:
+        return onnxruntime.InferenceSession(path, options, providers)
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise AfsError(f"{path}: not a readable ONNX model") from error
+
+
 class Recogniser:
     def __init__(self, path: Path) -> None:
-        import onnxruntime
-
-        self.path = path
+        self.path, self._session = path, onnx_session(path)
         # SFace has the same shapes, but scales its input itself.
         self.gain, self.offset = (127.5, 127.5) if "sface" in path.name.lower() else (1.0, 0.0)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no base class
-            raise AfsError(f"{path}: not a readable ONNX model") from error
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or inputs[0].shape[1:] != [3, SIZE, SIZE]:
             raise AfsError(f"{path}: not a recogniser with ArcFace's input, N x 3 x {SIZE} x {SIZE}")
@@ -60,8 +69,9 @@ def named_recogniser(name: str) -> Recogniser:
     if name == "sface":
         return Recogniser(fetch("sface.onnx"))
     if name == "arcface":
-        return Recogniser(own_model(ARCFACE) or _download_arcface())
-    if path := own_model(name) or (Path(name) if Path(name).is_file() else None):
+        return Recogniser(fetch_arcface())
+    # A model names its recogniser as it was given, which may have been from another folder or on another machine.
+    if path := own_model(name) or (Path(name) if Path(name).is_file() else own_model(Path(name).name)):
         return Recogniser(path)
     raise AfsError(f"{name}: no such recogniser; give arcface, sface, or an ONNX file in the folder AFS_MODELS names")
 
@@ -78,12 +88,19 @@ def own_recogniser() -> Recogniser | None:
     return None
 
 
-def _download_arcface() -> Path:
+def fetch_arcface() -> Path:
+    """insightface takes any folder that it began to unpack for a whole one, so it unpacks into a temporary one."""
+    if path := own_model(ARCFACE):
+        return path
+    if (path := home() / "downloads" / ARCFACE).exists():
+        return path
     from insightface.utils.storage import ensure_available
 
     try:
-        return Path(ensure_available("models", "buffalo_l")) / ARCFACE
-    except (OSError, RuntimeError) as error:
+        with TemporaryDirectory() as scratch:
+            copy_file(Path(ensure_available("models", "buffalo_l", root=scratch)) / ARCFACE, path)
+        return path
+    except (OSError, RuntimeError, BadZipFile) as error:
         raise AfsError(
             f"ArcFace could not be downloaded. Get {ARCFACE} from buffalo_l.zip at github.com/deepinsight/insightface "
             "(non-commercial research only) and put it in the folder that AFS_MODELS names"

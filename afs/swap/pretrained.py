@@ -7,6 +7,7 @@ import io
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,13 +16,14 @@ import numpy as np
 
 from afs.errors import AfsError
 from afs.faces.align import crop_image, umeyama
-from afs.faces.recognise import ARCFACE, SIZE, TEMPLATE, five_points
+from afs.faces.recognise import ARCFACE, SIZE, TEMPLATE, five_points, onnx_session
 from afs.files import own_model
 from afs.nets.tensors import to_tensor
 from afs.swap.blend import Drawn
 from afs.swap.direct import relit
 from afs.swap.shots import Shot
 from afs.training.appearance import portrait
+from afs.training.critics import IMAGENET
 from afs.training.faceset import FaceSet
 
 CROP = 256  # pixels of our own crop that a swapper's is cut from, and pasted back into
@@ -30,7 +32,6 @@ SOURCE_FACES = 8  # averaged into the source's vector
 ARCFACE_CROP = TEMPLATE / SIZE
 SIMSWAP_CROP = np.array([[0.3547, 0.4566], [0.6453, 0.4566], [0.5, 0.6115], [0.3791, 0.7769], [0.6209, 0.7769]])
 FFHQ_CROP = np.array([[0.3769, 0.4686], [0.6229, 0.4691], [0.5012, 0.6133], [0.3931, 0.7254], [0.6115, 0.7249]])
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 INSWAPPER, BLENDSWAP = "inswapper_128.onnx", "blendswap_256.onnx"
 SIMSWAP, CONVERTER = "simswap_256.onnx", "crossface_simswap.onnx"
 
@@ -40,16 +41,8 @@ Swapper = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 def _session(name: str, **inputs: list[int]) -> Any:
     """The user's file, checked to take `inputs`. Those named `first` and `second` may have any name."""
-    import onnxruntime
-
-    path = own_model(name)
-    providers = [p for p in onnxruntime.get_available_providers() if p.startswith(("CUDA", "CPU"))]
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    try:
-        session = onnxruntime.InferenceSession(path, options, providers)
-    except Exception as error:  # onnxruntime's errors share no base class
-        raise AfsError(f"{path or name}: not a readable ONNX model") from error
+    path = own_model(name) or Path(name)
+    session = onnx_session(path, heavy=True)
     given = session.get_inputs()
     found = {i.name if i.name in inputs else place: i for place, i in zip(("first", "second"), given, strict=False)}
     fits = len(given) == len(inputs) and found.keys() == inputs.keys()
@@ -100,7 +93,7 @@ def _inswapper(source: FaceSet) -> Swapper:
 def _simswap(source: FaceSet) -> Swapper:
     session = _session(SIMSWAP, target=[3, 256, 256], source=[512])
     vector = _session(CONVERTER, input=[512]).run(None, {"input": _arcface(source)})[0]  # to SimSwap's own recogniser
-    mean, std = np.array([IMAGENET_MEAN, IMAGENET_STD], np.float32)[..., None, None]
+    mean, std = IMAGENET.numpy()
 
     def swap(image: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         face, matrix = _cut(image, points, SIMSWAP_CROP, 256)

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 import torch.nn.functional as F
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from afs.downloads import fetch
+from afs.downloads import damaged, fetch
 from afs.errors import AfsError
 from afs.faces.recognise import JUDGE, SIZE, Recogniser, recogniser_view
 
 warnings.filterwarnings("ignore", "Using a non-tuple sequence", module="onnx2torch")  # its own, on every slice
 
+VGG = "vgg16.safetensors"
 VGG_BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # VGG16's convolutions, between its poolings
 IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
@@ -25,7 +26,11 @@ class VGGFeatures(nn.Module):
     def __init__(self, blocks: int = 3) -> None:
         super().__init__()
         self.blocks = nn.ModuleList()
-        with safe_open(fetch("vgg16.safetensors"), "pt") as file:  # read by name: the classifier is 500 MB
+        try:
+            file = safe_open(fetch(VGG), "pt")
+        except SafetensorError as error:
+            raise damaged(VGG) from error
+        with file:  # read by name: the classifier is 500 MB
             for numbers in VGG_BLOCKS[:blocks]:
                 block = nn.Sequential(nn.MaxPool2d(2) if self.blocks else nn.Identity())
                 for number in numbers:
