@@ -7,7 +7,6 @@ records, from which the numbers are read, and any other is refused.
 import io
 import pickle
 import pickletools
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from PIL import Image
 from afs.annotate.labelme import UNREADABLE_IMAGE, Kind, upright_size
 from afs.annotate.labels import Label, Polygon, files_in
 from afs.errors import AfsError
-from afs.files import atomic
+from afs.files import copy_file
 
 KINDS: dict[int, Kind] = {1: "face", 0: "occluder"}
 ARRAY_NAMES = {"_reconstruct", "_frombuffer", "ndarray", "dtype", "scalar"}
@@ -82,8 +81,7 @@ def _store(file: Path, polygons: list[Polygon], folder: Path) -> Label:
     elif Label.load(label.path).polygons != polygons:
         raise AfsError(f"{file}: not imported, because {label.path} already holds another label")
     if not label.image.exists():
-        with atomic(label.image) as draft:
-            shutil.copyfile(file, draft)
+        copy_file(file, label.image)
     return label
 
 

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -18,10 +19,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not module.name.startswith("_"):
             importlib.import_module(f"{__name__}.{module.name}").register(commands)
     args = parser.parse_args(argv)
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` gets the tidy end that Ctrl-C does
     try:
         return args.run(args) or 0
-    except AfsError as error:
+    except (AfsError, OSError) as error:
         print(f"afs: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, usual)

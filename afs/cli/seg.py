@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from afs.cli._options import Commands, add_consent, positive
+from afs.cli._options import Commands, add_consent, count, positive
 
 
 def register(commands: Commands) -> None:
@@ -52,11 +52,6 @@ def _add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=count, metavar="N", help="or for this many steps")
     parser.add_argument("--cutouts", type=Path, metavar="DIR", help="PNGs with transparency, to cover faces with")
     add_consent(parser)
-
-
-def count(text: str) -> int:
-    """An argparse type: a whole number above zero."""
-    return int(positive(str(int(text))))
 
 
 def warn(line: str) -> None:

@@ -114,12 +114,11 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _write(args: argparse.Namespace, content: bytes) -> None:
-    from afs.files import atomic
+    from afs.files import write_bytes
 
     if args.out.exists() and not args.overwrite:
         raise AfsError(f"{args.out}: is there already. Pass --overwrite to replace it")
-    with atomic(args.out) as draft:
-        draft.write_bytes(content)
+    write_bytes(args.out, content)
 
 
 def _set_open(args: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 """`afs train`."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from afs.cli._options import Commands, add_consent, add_people, count, positive
@@ -43,14 +44,15 @@ def run(args: argparse.Namespace) -> None:
 
     from afs.presets import PRESETS
     from afs.swap.preview import train_with_previews
-    from afs.training.model import PRIVACY, Model
+    from afs.training.model import INDEX, PRIVACY, Model
     from afs.training.train import adapt_segmenter, create_base, create_pair
 
     preset = PRESETS[args.preset].scheduled(args.seconds, args.steps, args.seed)
     preset = preset.without_guide() if args.no_guide else preset
     preset = preset.without_segmenter() if args.no_segmenter else preset
     shared = {"consent": args.consent, "preset": preset, "finder": args.finder, "recogniser": args.recogniser}
-    if args.resume:
+    # A training that was killed while it collected the faces has no model yet, and begins again.
+    if args.resume and ((args.out / INDEX).exists() or not (args.people or (args.source and args.target))):
         model = Model(args.out)
     elif args.people:
         model = create_base(args.people, args.out, **shared)
@@ -59,7 +61,10 @@ def run(args: argparse.Namespace) -> None:
         model = create_pair(args.source, args.target, args.out, base=args.base, **options, **shared)
     if args.adapt or args.labels:
         model = adapt_segmenter(model, consent=args.consent, labels=args.labels, seconds=args.adapt)
-    progress = train_with_previews(
-        model, consent=args.consent, method=args.method, seconds=args.seconds, steps=args.steps
-    )
+    budget = {"seconds": args.seconds, "steps": args.steps}
+    try:
+        progress = train_with_previews(model, consent=args.consent, method=args.method, **budget)
+    except KeyboardInterrupt:
+        print(f"afs: {model.folder}: stopped; --resume goes on from here", file=sys.stderr)
+        raise
     print(f"{model.folder}: {progress.step} steps in {progress.seconds:.0f} s. {PRIVACY}")

@@ -1,11 +1,10 @@
 """Encodes frames as a browser-playable MP4 or as a still, with no metadata."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import cast
+from typing import IO, cast
 
 import av
 import numpy as np
@@ -14,6 +13,7 @@ from av.video.stream import VideoStream
 from PIL import Image
 
 from afs.errors import AfsError
+from afs.files import atomic, writing
 from afs.media.base import DEFAULT_RATE, Media
 from afs.media.clip import Clip
 from afs.media.frame import Colour, YuvFrame
@@ -29,15 +29,6 @@ def is_clip_name(path: Path) -> bool:
     return path.suffix.lower() == ".mp4"
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Turn a fault of the disk or the encoder into an error that names the output."""
-    try:
-        yield
-    except (OSError, av.FFmpegError) as error:
-        raise AfsError(f"{path}: could not be written ({error.strerror or error})") from error
-
-
 def check_output(path: Path, like: Media | None = None, overwrite: bool = False) -> None:
     """Refuse an output name that is of the wrong kind, or whose use would lose a file."""
     if path.suffix.lower() not in MIME_TYPES:
@@ -51,14 +42,58 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
             raise AfsError(f"{path}: already exists; choose another name, or pass --overwrite")
 
 
-def save_still(path: Path, rgb: np.ndarray) -> None:
-    Image.fromarray(rgb).save(path, compress_level=3, quality=95, subsampling=0)  # each format takes its own options
+def encode_still(file: IO[bytes], rgb: np.ndarray, suffix: str) -> None:
+    kind = Image.registered_extensions()[suffix.lower()]
+    Image.fromarray(rgb).save(file, kind, compress_level=3, quality=95, subsampling=0)  # each takes its own options
+
+
+def write_still(path: Path, rgb: np.ndarray) -> None:
+    """A picture in which nothing is swapped, as a .png or .jpg."""
+    with atomic(path) as draft, draft.open("wb") as file:
+        encode_still(file, rgb, path.suffix)
+
+
+class _Sink:
+    """An open file, which may have no name, for FFmpeg. A full disk is kept for `check`: PyAV would print it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._position = file, 0
+        self._fault: OSError | None = None
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._file.seek(self._position)
+            self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            self._fault = error
+        self._position += len(data)
+
+    def seek(self, position: int, _whence: int) -> None:  # FFmpeg always counts from the start
+        self._position = position
+
+    def tell(self) -> int:
+        return self._position
+
+    def reopen(self, *_: object) -> "_Sink":
+        """To move the index to the front, FFmpeg reads what it wrote, from a position of its own."""
+        self.check()
+        return _Sink(self._file)
+
+    def read(self, size: int) -> bytes:
+        self._file.seek(self._position)
+        self._position += len(data := self._file.read(size))
+        return data
+
+    def check(self) -> None:
+        if self._fault:
+            raise self._fault
 
 
 class ClipEncoder:
     """H.264 with each frame at its own time, less `start`, and with the sound of `like`. Size is the first frame's."""
 
-    def __init__(self, path: Path, like: Media | None, rate: Fraction | None = None, start: float = 0.0) -> None:
+    def __init__(self, file: IO[bytes], like: Media | None, rate: Fraction | None = None, start: float = 0.0) -> None:
         self._clip = like if isinstance(like, Clip) else None
         self._rate = Fraction(rate or (like.rate if like else DEFAULT_RATE)).limit_denominator(100_000)
         ticks = self._clip.time_base.denominator if self._clip else TIMESCALE
@@ -69,7 +104,8 @@ class ClipEncoder:
         self._stream: VideoStream | None = None
         self._sound: Sound | None = None
         options = {"movflags": "+faststart", "movie_timescale": str(self._timescale)}
-        self._output = av.open(f"file:{path.absolute()}", "w", format="mp4", container_options=options)
+        self._file = sink = _Sink(file)
+        self._output = av.open(sink, "w", format="mp4", container_options=options, io_open=sink.reopen)
 
     def write(self, frame: YuvFrame) -> None:
         stream = self._stream = self._stream or self._begin(frame)
@@ -82,6 +118,7 @@ class ClipEncoder:
         self._mux(stream.encode(picture))
         if self._sound:
             self._sound.write_until(self._last / self._timescale)
+        self._file.check()
 
     def finish(self) -> None:
         """Write what is left. The sound runs to its own end after a whole clip, and stops with a part of one."""
@@ -91,12 +128,13 @@ class ClipEncoder:
             end = (self._last + self._period) / self._timescale
             self._sound.write_until(math.inf if self._start + end > self._clip.last_time + 1e-3 else end)
         self._output.close()
+        self._file.check()
 
     def close(self) -> None:
         """Let go of the files, finished or not."""
         if self._sound:
             self._sound.close()
-        with suppress(av.FFmpegError):
+        with suppress(av.FFmpegError, OSError):
             self._output.close()
 
     def _begin(self, frame: YuvFrame) -> VideoStream:

@@ -4,7 +4,7 @@ import io
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import IO, Any, Literal
 
 import c2pa
 from PIL import Image
@@ -36,11 +36,12 @@ class Manifest:
     signer: str | None = None
 
 
-def sign(unsigned: Path, signed: Path, consent: Consent, identity: Identity) -> None:
+def sign(unsigned: IO[bytes], signed: Path, consent: Consent, identity: Identity) -> None:
     """Copy `unsigned` to `signed`, with a manifest."""
-    with unsigned.open("rb") as source, signed.open("w+b") as target:
+    unsigned.seek(0)
+    with signed.open("w+b") as target:
         try:
-            _sign(source, target, MIME_TYPES[signed.suffix.lower()], consent, identity)
+            _sign(unsigned, target, MIME_TYPES[signed.suffix.lower()], consent, identity)
         except c2pa.C2paError as error:
             raise OSError(f"signing failed, as it does on a full disk: {error}") from error
 
@@ -64,7 +65,7 @@ def read(path: Path) -> Manifest:
         return _read(file)
 
 
-def _sign(source: BinaryIO, target: BinaryIO, mime_type: str, consent: Consent, identity: Identity) -> None:
+def _sign(source: IO[bytes], target: IO[bytes], mime_type: str, consent: Consent, identity: Identity) -> None:
     action = {"action": "c2pa.created", "digitalSourceType": SOURCE_TYPE, "description": "A face was swapped by AI."}
     definition = {
         "title": label.TEXT,
@@ -83,7 +84,7 @@ def _sign(source: BinaryIO, target: BinaryIO, mime_type: str, consent: Consent, 
         builder.sign(signer, mime_type, source, target)
 
 
-def _read(file: BinaryIO) -> Manifest:
+def _read(file: IO[bytes]) -> Manifest:
     file.seek(0)
     try:
         with c2pa.Context.from_dict(OFFLINE) as context, c2pa.Reader(None, file, context=context) as reader:

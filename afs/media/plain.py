@@ -1,14 +1,18 @@
 """Rewrites an original, which nothing has swapped, so that a browser can show it and no metadata goes along."""
 
 import math
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, dropwhile, takewhile
 from pathlib import Path
 
+from av import FFmpegError
+
 from afs.errors import AfsError
-from afs.files import atomic
+from afs.files import atomic, writing
 from afs.media.base import Media
-from afs.media.encode import ClipEncoder, check_output, is_clip_name, save_still, writing
+from afs.media.encode import ClipEncoder, check_output, is_clip_name, write_still
+from afs.media.frame import Frame
 
 
 def write_plain(
@@ -21,11 +25,20 @@ def write_plain(
     first = next(frames, None)
     if first is None:
         raise AfsError(f"{media.path}: has no frames from {low:g} s to {'its end' if end is None else f'{end:g} s'}")
-    with atomic(path) as draft, writing(path):
-        if not is_clip_name(path):
-            save_still(draft, first.rgb())
-            return
-        with closing(ClipEncoder(draft, media, start=first.time if start else 0.0)) as encoder:
-            for frame in chain([first], frames):
-                encoder.write(frame.to_yuv(encoder.colour))
-            encoder.finish()
+    write_unswapped(chain([first], frames), media, path, first.time if start else 0.0)
+
+
+def write_unswapped(frames: Iterator[Frame], like: Media, path: Path, start: float = 0.0) -> None:
+    """Write frames of `like` with no marks. Whatever shows a swap goes through `MarkedWriter` instead."""
+    if not is_clip_name(path):
+        write_still(path, next(frames).rgb())
+        return
+    with (
+        atomic(path) as draft,
+        writing(path, FFmpegError),
+        draft.open("w+b") as file,
+        closing(ClipEncoder(file, like, start=start)) as encoder,
+    ):
+        for frame in frames:
+            encoder.write(frame.to_yuv(encoder.colour))
+        encoder.finish()

@@ -10,7 +10,7 @@ from afs.media.base import Limits, Media
 from afs.media.clip import Clip
 from afs.media.photo import open_photo
 
-__all__ = ["CLIP_SUFFIXES", "PHOTO_SUFFIXES", "Limits", "Media", "media_files", "open_media"]
+__all__ = ["CLIP_SUFFIXES", "PHOTO_SUFFIXES", "Limits", "Media", "files_by_person", "media_files", "open_media"]
 
 PHOTO_SUFFIXES = (".avif", ".bmp", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 CLIP_SUFFIXES = (
@@ -55,3 +55,10 @@ def media_files(paths: Sequence[Path]) -> list[Path]:
             raise AfsError(f"{path}: the folder holds no clips or photos")
         files += found
     return files
+
+
+def files_by_person(folder: Path) -> list[Path]:
+    """A folder of people: each subfolder with clips or photos in it is one person, and so is each loose file."""
+    if not folder.is_dir():
+        raise AfsError(f"{folder}: must be a folder, with a file or a subfolder for each person")
+    return list(dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in media_files([folder])))

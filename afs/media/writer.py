@@ -4,17 +4,19 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
+from tempfile import TemporaryFile
 from types import TracebackType
 from typing import Self
 
 import numpy as np
+from av import FFmpegError
 
 from afs.consent import Consent, require_consent
 from afs.errors import AfsError
-from afs.files import atomic
+from afs.files import atomic, remove_drafts, writing
 from afs.media import label, manifest, watermark
 from afs.media.base import Media
-from afs.media.encode import ClipEncoder, check_output, is_clip_name, save_still, writing
+from afs.media.encode import ClipEncoder, check_output, encode_still, is_clip_name
 from afs.media.frame import Frame
 from afs.media.keys import signing_identity
 
@@ -66,7 +68,7 @@ class MarkedWriter:
     def write(self, frame: Frame) -> None:
         if self._count and not self._encoder:
             raise AfsError(f"{self.path}: a photo holds one frame; name the output .mp4 for a clip")
-        with writing(self.path):
+        with writing(self.path, FFmpegError):
             if self._encoder:
                 copy = frame.to_yuv(self._encoder.colour)
                 luma = copy.planes[0]
@@ -74,7 +76,7 @@ class MarkedWriter:
                 label.draw(copy)
                 self._encoder.write(copy)
             else:
-                save_still(self._unsigned, _labelled(watermark.embed_still(frame.rgb())))
+                encode_still(self._unsigned, _labelled(watermark.embed_still(frame.rgb())), self.path.suffix)
         self._count += 1
 
     def _writing(self) -> Generator[None, None, None]:
@@ -82,10 +84,10 @@ class MarkedWriter:
         check_output(self.path, self._like, self._overwrite)
         identity = signing_identity()
         manifest.check_identity(identity)
-        with atomic(self.path) as draft, writing(self.path), ExitStack() as stack:
-            draft.touch()  # find out now, not after the work, if the folder cannot be written to
-            self._unsigned = draft.with_stem(f"{draft.stem}-unsigned")
-            stack.callback(self._unsigned.unlink, missing_ok=True)
+        remove_drafts(self.path)
+        with atomic(self.path) as draft, writing(self.path, FFmpegError), ExitStack() as stack:
+            # It has no name, so that not even a killed process leaves a swap without its manifest.
+            self._unsigned = stack.enter_context(TemporaryFile(dir=self.path.parent))
             self._encoder = None
             if is_clip_name(self.path):
                 self._encoder = stack.enter_context(closing(ClipEncoder(self._unsigned, self._like, self._rate)))

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from afs.consent import require_consent
 from afs.errors import AfsError
 from afs.faces.recognise import Recogniser
-from afs.media.encode import writing
+from afs.files import is_unused, writing
 from afs.media.reader import media_files, open_media
 from afs.metrics.ablation import RESULTS, Ablation, Run
 from afs.metrics.heldout import HeldOut, split
@@ -24,7 +24,7 @@ from afs.training.extract import outline_masker, with_masks
 from afs.training.loop import fit
 from afs.training.model import INDEX, Model
 from afs.training.seg.occlude import read_cutout
-from afs.training.train import create_pair, recogniser_for
+from afs.training.train import create_pair, identity_teacher
 
 PAIR = "pair"  # the model folder with both people's faces, and the checkpoint of the run under way
 FEWEST_FACES = 20
@@ -96,7 +96,7 @@ def _start(out: Path, source: Sequence[Path], target: Sequence[Path], wanted: Ab
         if (out / PAIR / INDEX).exists():
             return Model(out / PAIR)
     with writing(out), TemporaryDirectory() as scratch:
-        if not (out / RESULTS).exists() and out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if not (out / RESULTS).exists() and not is_unused(out):
             raise AfsError(f"{out}: already exists and holds no ablation; name a new folder")
         model = create_pair(source, target, Path(scratch) / PAIR, consent=True, preset=wanted.budget, base=False)
         if (faces := len(model.target)) < FEWEST_FACES:
@@ -119,7 +119,7 @@ def _run(model: Model, held_out: HeldOut, name: str, preset: Preset, checkpoint:
     if not preset.generator.segmenter:
         people = [with_masks(faces, outline_masker) for faces in people]
     torch.manual_seed(preset.schedule.seed)
-    task = AmazingFS(people, preset, recogniser_for(model.settings) if preset.losses.identity else None)
+    task = AmazingFS(people, preset, identity_teacher(model.settings, preset))
     fit(task, preset.schedule, checkpoint, resume=checkpoint.exists(), quiet=True)
     measures = held_out.score(METHODS["amazingfs"](model, task.generator, people[1]), preset.generator.segmenter)
     parameters = sum(parameter.numel() for parameter in task.generator.parameters())

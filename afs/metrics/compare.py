@@ -1,8 +1,7 @@
 """Swap one clip or photo by every method, measure the results, and write them into one folder with a report."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,8 +10,8 @@ import pandas as pd
 from afs.consent import require_consent
 from afs.errors import AfsError
 from afs.faces.recognise import ARCFACE, Recogniser
-from afs.files import atomic, own_model
-from afs.media.encode import save_still, writing
+from afs.files import new_folder, own_model
+from afs.media.encode import write_still
 from afs.media.plain import write_plain
 from afs.media.reader import open_media
 from afs.metrics import pictures
@@ -77,7 +76,7 @@ def compare(
     )
     stages = _Stages(progress, 2 + 2 * len(comparison.results) + 5 * len(lessons))
 
-    with _new_folder(Path(out)) as out:
+    with new_folder(Path(out), INDEX) as out:
         stages.begin("finding the face")
         recogniser = find_judge(judge)
         track = Track.of(media, target_chooser(model, face))
@@ -107,8 +106,7 @@ def compare(
 
         stages.begin("writing the report")
         write_plain(media, out / comparison.target)
-        with atomic(out / comparison.source) as draft:
-            save_still(draft, portrait(model.source))
+        write_still(out / comparison.source, portrait(model.source))
         pictures.write_strip(out, comparison, list(track.places), record)
         pictures.write_grid(out, comparison, record)
         write_reports(out, comparison, readings)
@@ -135,25 +133,6 @@ class _Stages:
     def at(self, share: float) -> None:
         if self._report:
             self._report((self._done + share * self._weight) / self._total, self._text)
-
-
-@contextmanager
-def _new_folder(out: Path) -> Iterator[Path]:
-    """Yield a hidden folder whose files move to `out` if the block succeeds. If not, `out` is left as it was."""
-    with writing(out):
-        if (existed := out.exists()) and (not out.is_dir() or any(out.iterdir())):
-            raise AfsError(f"{out}: already exists and is not an empty folder; name a new one")
-        out.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".draft-", dir=out)
-    try:
-        with scratch as draft:
-            yield Path(draft)
-            with writing(out):  # the index goes last, so a folder that has one is whole
-                for file in sorted(Path(draft).iterdir(), key=lambda file: file.name == INDEX):
-                    file.rename(out / file.name)
-    finally:
-        if not existed and not any(out.iterdir()):
-            out.rmdir()
 
 
 def _seconds_owed(model: Model, name: str) -> float:

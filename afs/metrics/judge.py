@@ -10,7 +10,7 @@ from afs.errors import AfsError
 from afs.faces.find import MeshFinder
 from afs.faces.recognise import JUDGE, Recogniser, named_recogniser, own_recogniser
 from afs.files import own_model
-from afs.media.reader import media_files
+from afs.media.reader import files_by_person
 from afs.training.extract import extract, outline_masker
 from afs.training.faceset import FaceSet
 from afs.training.model import Settings
@@ -61,10 +61,7 @@ def stored_person(recogniser: Recogniser, faces: FaceSet) -> np.ndarray:
 
 def read_gallery(recogniser: Recogniser, folder: Path) -> np.ndarray:
     """A vector for each subfolder of `folder`, and for each loose file."""
-    if not folder.is_dir():
-        raise AfsError(f"{folder}: the gallery must be a folder, with a file or a subfolder for each person")
-    entries = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in media_files([folder]))
-    finder = MeshFinder()
+    entries, finder = files_by_person(folder), MeshFinder()
     return np.array([stored_person(recogniser, extract([e], outline_masker, limit=4, finder=finder)) for e in entries])
 
 

@@ -17,7 +17,8 @@ from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.media.writer import MarkedWriter, marked, write_marked_picture
 from afs.metrics.comparison import ORIGINAL, Comparison
-from afs.metrics.score import Track, evenly
+from afs.metrics.score import Track
+from afs.training.faceset import evenly
 
 STRIP = "strip.jpg"
 FACE, MOMENTS = 192, 5  # the side of a face in the strip, and how many

@@ -19,15 +19,10 @@ from afs.metrics.judge import KNOWN_FACES, Judge, person, stored_person
 from afs.metrics.perceptual import lpips_distance
 from afs.metrics.readings import Look
 from afs.training.extract import Masker
-from afs.training.faceset import FaceSet
+from afs.training.faceset import FaceSet, evenly
 
 RUNS, RUN_FRAMES = 10, 50  # a clip with more faces than these is measured in runs of consecutive frames
 ID_FRAMES, LPIPS_FRAMES, MASK_FRAMES = 32, 12, 64
-
-
-def evenly(count: int, most: int) -> list[int]:
-    """Up to `most` of the numbers below `count`, from the first to the last."""
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ import numpy as np
 from afs.annotate.labels import label_path, load_labels
 from afs.annotate.session import AnnotationSession
 from afs.errors import AfsError
-from afs.files import atomic
-from afs.media.encode import save_still
+from afs.media.encode import write_still
 from afs.service.overlay import layers, tinted
 from afs.service.swapping import render
 from afs.service.turns import Job
@@ -24,8 +23,7 @@ def open_session(work: Work) -> AnnotationSession:
     model, folder = Model(work.model), work.folder / "labels"
     faces = model.target.spread(FRAMES)
     for index in range(len(faces)):
-        with atomic(folder / _name(index)) as draft:
-            save_still(draft, faces.crop(index))
+        write_still(folder / _name(index), faces.crop(index))
     return AnnotationSession(folder, model.segmenter().propose)
 
 
@@ -45,8 +43,7 @@ def fine_tune(job: Job, work: Work, seconds: float = SECONDS) -> None:
     order = sorted(range(len(after)), key=lambda i: (not label_path(session.folder / _name(i)).exists(), -change[i]))
     pictures = {role: work.folder / f"{role}.jpg" for role in ("untuned", "tuned")}
     for path, faces in zip(pictures.values(), (before, after), strict=True):
-        with atomic(path) as draft:
-            save_still(draft, _strip(faces[order[:SHOWN]]))
+        write_still(path, _strip(faces[order[:SHOWN]]))
     work.show(**pictures)
     work.hide("mask")
     job.urgent = False

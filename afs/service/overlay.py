@@ -1,17 +1,15 @@
 """Pictures of what AmazingSeg sees: the face that is replaced in blue, and whatever covers it in orange."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from afs.faces.mesh import outline_mask
-from afs.files import atomic
 from afs.media.base import Media
-from afs.media.encode import ClipEncoder, save_still, writing
 from afs.media.frame import Frame
+from afs.media.plain import write_unswapped
 from afs.swap.pipeline import shots_of, target_chooser
 from afs.training.faceset import MASK_SIZE
 from afs.training.model import Model
@@ -33,15 +31,13 @@ def write_overlay(
     model: Model, media: Media, face: int | None, out: Path, progress: Callable[[int, int | None], object]
 ) -> None:
     """The original with its masks on it. Nothing in it is swapped, so it has no marks."""
-    with atomic(out) as draft, writing(out):
-        if media.is_photo:
-            save_still(draft, next(_frames(model, media, face)).rgb())
-            return
-        with closing(ClipEncoder(draft, media)) as encoder:
-            for done, frame in enumerate(_frames(model, media, face), 1):
-                encoder.write(frame.to_yuv(encoder.colour))
-                progress(done, media.frame_count)
-            encoder.finish()
+
+    def reported() -> Iterator[Frame]:
+        for done, frame in enumerate(_frames(model, media, face), 1):
+            yield frame
+            progress(done, media.frame_count)
+
+    write_unswapped(reported(), media, out)
 
 
 def _frames(model: Model, media: Media, face: int | None) -> Iterator[Frame]:

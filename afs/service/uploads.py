@@ -1,7 +1,6 @@
 """Checks an upload, and finds the faces that its visitor can choose from."""
 
 import io
-import math
 import re
 import zipfile
 from pathlib import Path
@@ -12,6 +11,7 @@ from afs.errors import AfsError
 from afs.faces.align import alignment, crop, resize
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import extent
+from afs.faces.lineup import line_up
 from afs.media.inline import picture_url
 from afs.media.reader import open_media
 from afs.service.rules import Rules
@@ -20,22 +20,19 @@ from afs.service.visitors import Upload
 from afs.training.model import INDEX, Model
 
 THUMBNAIL = 160
-LOOKS = 60  # frames of a clip that are searched for a face
 MODEL_FILE = re.compile(rf"{re.escape(INDEX)}|(faces/)?[\w-]+\.safetensors")
 
 
 def inspect(path: Path, name: str, rules: Rules, screen: Screen | None) -> Upload:
-    """The faces are those of the first frame that has any, where training counts them from the left too."""
-    media, finder = open_media(path, rules.media), MeshFinder()
+    media = open_media(path, rules.media)
     if screen:
         screen.check(media)
-    for frame in media.frames(math.ceil((media.frame_count or 1) / LOOKS)):
-        if faces := finder.find(frame):
-            pictures = [picture_url(crop(frame, alignment(points), THUMBNAIL)) for points in faces]
-            largest = int(np.argmax([extent(points)[1] for points in faces])) + 1
-            kind = "photo" if media.is_photo else "clip"
-            return Upload(path, name, kind, pictures, largest, float(media.rate), frame.time)
-    raise AfsError(f"{path}: no face found. It should be well lit, and turned to the camera")
+    if not (people := line_up(media, MeshFinder())):
+        raise AfsError(f"{path}: no face found. It should be well lit, and turned to the camera")
+    pictures = [picture_url(crop(people.frame, alignment(points), THUMBNAIL)) for points in people.faces]
+    largest = int(np.argmax([extent(points)[1] for points in people.faces])) + 1
+    kind = "photo" if media.is_photo else "clip"
+    return Upload(path, name, kind, pictures, largest, float(media.rate), people.frame.time)
 
 
 def pack_model(folder: Path) -> bytes:

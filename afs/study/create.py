@@ -11,7 +11,7 @@ from PIL import Image
 
 from afs.consent import Consent, require_consent
 from afs.errors import AfsError
-from afs.files import atomic
+from afs.files import atomic, copy_file
 from afs.media import manifest
 from afs.media.reader import open_media
 from afs.media.writer import MarkedWriter
@@ -66,7 +66,7 @@ def gather_upload(files: Sequence[Path], folder: Path) -> Path:
         name = Path(name).name
         if [file.name for file in files].count(name) != 1:
             raise AfsError(f"{name}: the uploaded folder must hold exactly one file of this name")
-        _copy(uploaded[name], folder / name)
+        copy_file(uploaded[name], folder / name)
         return name
 
     comparison.source, comparison.target = take(comparison.source), take(comparison.target)
@@ -89,15 +89,17 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
     for method, name in comparison.results.items():
         result = open_media(folder / name)
         consent = _marked_consent(result.path)
-        _copy(result.path, copy := blind(result.path.suffix))
+        copy_file(result.path, copy := blind(result.path.suffix))
         measures = {name: e.mean for name, e in comparison.measures.get(method, {}).items() if math.isfinite(e.mean)}
         design.stimuli.append(Stimulus(scene=scene, method=method, file=copy.name, measures=measures))
 
     # The reference takes the results' format, marks and date of consent. It is also what is shown as the target.
     reference = blind(copy.suffix)
-    with MarkedWriter(reference, target, consent) as writer:
-        for frame in target.frames():
-            writer.write(frame)
+    with tempfile.TemporaryDirectory() as scratch:  # the studies' folder may be a bucket, which takes whole files only
+        with MarkedWriter(Path(scratch) / reference.name, target, consent) as writer:
+            for frame in target.frames():
+                writer.write(frame)
+        copy_file(writer.path, reference)
     design.stimuli.append(Stimulus(scene=scene, method=REFERENCE, file=reference.name))
 
     portrait = Image.fromarray(next(open_media(folder / comparison.source).frames()).rgb())
@@ -112,8 +114,3 @@ def _marked_consent(result: Path) -> Consent:
     if not (consent := manifest.read(result).consent):
         raise AfsError(f"{result}: its marks are missing or broken. Run `afs compare` again")
     return consent
-
-
-def _copy(original: Path, copy: Path) -> None:
-    with atomic(copy) as draft:
-        shutil.copyfile(original, draft)

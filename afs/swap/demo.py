@@ -1,6 +1,5 @@
 """The sample: an invented person, averaged from twelve London Set faces, onto a licensed stock clip."""
 
-import shutil
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -12,7 +11,7 @@ from afs import __version__
 from afs.consent import require_consent
 from afs.downloads import fetch
 from afs.faces.align import resize
-from afs.files import DATA, atomic, home
+from afs.files import DATA, copy_file, home
 from afs.media.reader import open_media
 from afs.media.writer import write_marked_picture
 from afs.presets import PRESETS
@@ -46,8 +45,7 @@ def sample_model() -> Model:
     with FileLock(f"{folder}.lock"):
         model = demo_pair(folder)
         if not model.checkpoint("amazingfs").exists():
-            with atomic(model.checkpoint("amazingfs")) as draft:
-                shutil.copyfile(SAMPLE_WEIGHTS, draft)
+            copy_file(SAMPLE_WEIGHTS, model.checkpoint("amazingfs"))
     return model
 
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from afs.faces.recognise import Recogniser, named_recogniser, own_recogniser
+from afs.faces.recognise import Recogniser
 from afs.nets import losses
 from afs.nets.discriminator import Discriminators
 from afs.nets.generator import Generator
@@ -34,7 +34,9 @@ class AmazingFS(Task):
         self.discriminators = Discriminators(config.sizes, min(config.dim, 64) // 2) if weights.adversarial else None
         self._critics: dict[str, torch.nn.Module] = {}  # in a plain dict, so that they stay out of the checkpoint
         if weights.identity:
-            self._critics["identity"] = IdentityVectors(recogniser or own_recogniser() or named_recogniser("sface"))
+            if recogniser is None:
+                raise ValueError("Eq. 12 needs a recogniser")
+            self._critics["identity"] = IdentityVectors(recogniser)
         if weights.perceptual or weights.style:
             self._critics["vgg"] = VGGFeatures()
         self.examples = (GuidedExamples if config.guide else Examples)(people, preset)
@@ -82,11 +84,8 @@ class AmazingFS(Task):
 
     def _same_person_losses(self, rebuilt: list[Tensor], batch: Batch) -> dict[str, Tensor]:
         """Eq. 8 at every scale; Eq. 10, 11 and ours at the largest."""
-        weights, truths, pixel_weights = (
-            self.preset.losses,
-            at_scales(batch.truth, rebuilt),
-            at_scales(batch.weight, rebuilt),
-        )
+        weights = self.preset.losses
+        truths, pixel_weights = at_scales(batch.truth, rebuilt), at_scales(batch.weight, rebuilt)
         each = map(losses.reconstruction_loss, rebuilt, truths, pixel_weights)
         terms = {"reconstruction": torch.stack(list(each)).mean()}
         result, truth, weight = rebuilt[-1], truths[-1], pixel_weights[-1]
@@ -97,7 +96,10 @@ class AmazingFS(Task):
         if "vgg" in self._critics:
             vgg = self._critics["vgg"].to(result.device)
             features = vgg(torch.lerp(truth, result, weight.clamp(max=1))), vgg(truth)
-            terms |= {"perceptual": losses.perceptual_loss(*features), "style": losses.style_loss(*features)}
+            if weights.perceptual:
+                terms["perceptual"] = losses.perceptual_loss(*features)
+            if weights.style:
+                terms["style"] = losses.style_loss(*features)
         return terms
 
     def _identity_loss(self, swapped: Tensor, batch: Batch, index: np.ndarray, portraits: Tensor) -> Tensor:

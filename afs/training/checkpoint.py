@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from afs.errors import AfsError
-from afs.files import atomic
+from afs.files import remove_drafts, write_bytes
 
 ADAM = "adam/"  # prefix of the optimiser's tensors: adam/<moment>/<parameter>
 
@@ -31,6 +31,10 @@ class Progress(BaseModel):
         return min(1.0, max(by_steps, self.seconds / self.seconds_limit if self.seconds_limit else 0.0))
 
 
+def diverged(progress: Progress) -> AfsError:
+    return AfsError(f"training diverged at step {progress.step}; the last checkpoint is kept")
+
+
 def save_checkpoint(
     path: Path, module: nn.Module, progress: Progress, adam: torch.optim.Optimizer | None = None
 ) -> None:
@@ -41,11 +45,13 @@ def save_checkpoint(
     else:
         for name, parameter in module.named_parameters():
             tensors |= {f"{ADAM}{moment}/{name}": value for moment, value in adam.state.get(parameter, {}).items()}
+    if not all(value.isfinite().all() for value in tensors.values()):
+        raise diverged(progress)
     content = save(
         {k: v.detach().cpu().contiguous() for k, v in tensors.items()}, {"progress": progress.model_dump_json()}
     )
-    with atomic(path) as draft:
-        draft.write_bytes(content)
+    remove_drafts(path)
+    write_bytes(path, content)
 
 
 def read_checkpoint(path: Path, prefix: str | None = "") -> tuple[dict[str, Tensor], Progress]:

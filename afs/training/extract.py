@@ -10,6 +10,7 @@ from afs.errors import AfsError
 from afs.faces.align import alignment, crop
 from afs.faces.find import Finder, MeshFinder
 from afs.faces.likeness import PersonChooser
+from afs.faces.lineup import line_up
 from afs.faces.mesh import outline_mask
 from afs.faces.recognise import Recogniser
 from afs.faces.track import track
@@ -60,6 +61,8 @@ def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
 
 def _faces(media: Media, step: int, finder: Finder, chooser: PersonChooser) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     chooser.start_file()
+    if not (media.is_photo or chooser.knows_them):
+        chooser.meet(line_up(media, finder))
     for sighting in track(media.frames(step), finder, chooser):
         if sighting.points is not None:
             to_crop = alignment(sighting.points)

@@ -11,10 +11,15 @@ from safetensors.numpy import load, save
 
 from afs.errors import AfsError
 from afs.faces.align import resize
-from afs.files import atomic
+from afs.files import write_bytes
 
 MASK_SIZE = 128
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """Up to `most` of the numbers below `count`, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
 
 
 def encode(rgb: np.ndarray) -> np.ndarray:
@@ -45,13 +50,12 @@ class FaceSet:
 
     def spread(self, count: int) -> "FaceSet":
         """At most `count` faces, evenly from first to last."""
-        return self[np.unique(np.linspace(0, len(self) - 1, count).round().astype(int))]
+        return self[evenly(len(self), count)]
 
     def save(self, path: Path) -> None:
         ends = np.cumsum([len(jpeg) for jpeg in self.jpegs])
         arrays = {"jpegs": np.concatenate(self.jpegs), "ends": ends, "points": self.points, "visible": self.visible}
-        with atomic(path) as draft:
-            draft.write_bytes(save(arrays))
+        write_bytes(path, save(arrays))
 
     @classmethod
     def load(cls, path: Path) -> "FaceSet":

@@ -3,7 +3,8 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from afs.errors import AfsError
 from afs.nets.tensors import mixed_precision
 from afs.presets import Schedule
-from afs.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from afs.training.checkpoint import Progress, diverged, load_checkpoint, save_checkpoint
 
 REPORT_SECONDS = 1.0
 SAVE_SECONDS = 15.0
@@ -72,7 +72,8 @@ def fit(
     recent: dict[str, list[Tensor]] = defaultdict(list)
     started, reported, saved, paused = time.monotonic() - progress.seconds, progress.seconds, progress.seconds, False
     layout = "training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, initial=progress.fraction, bar_format=layout, disable=quiet or not leads or None) as bar:
+    bar = tqdm(total=1.0, initial=progress.fraction, bar_format=layout, disable=quiet or not leads or None)
+    with bar, _if_interrupted(save, progress):
         while progress.fraction < 1 and not paused:
             adam.param_groups[0]["lr"] = schedule.learning_rate(progress.step, progress.fraction)
             rng = np.random.default_rng([schedule.seed, progress.step, accelerator.process_index])
@@ -103,6 +104,18 @@ def fit(
     return progress
 
 
+@contextmanager
+def _if_interrupted(save: Callable[[], None], progress: Progress) -> Iterator[None]:
+    """Ctrl-C keeps what has been learnt. Before the first step has ended, Adam's state may be half made."""
+    first = progress.step
+    try:
+        yield
+    except KeyboardInterrupt:
+        if progress.step > first:
+            save()
+        raise
+
+
 def _agree(device: torch.device, value: float) -> float:
     """The main process's value, so that all stop at the same step."""
     if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
@@ -116,6 +129,6 @@ def _record(progress: Progress, recent: dict[str, list[Tensor]]) -> None:
     means = {name: torch.stack(values).mean().item() for name, values in recent.items()}
     recent.clear()
     if not math.isfinite(means["total"]):
-        raise AfsError(f"training diverged at step {progress.step}; the last checkpoint is kept")
+        raise diverged(progress)
     kept = progress.history[::2] if len(progress.history) >= HISTORY else progress.history
     progress.history = [*kept, {"step": progress.step, **means}]

@@ -12,8 +12,8 @@ from afs.consent import require_consent
 from afs.errors import AfsError
 from afs.faces.find import make_finder
 from afs.faces.recognise import Recogniser, named_recogniser, own_recogniser
-from afs.files import DATA, atomic
-from afs.media.reader import media_files
+from afs.files import DATA, copy_file, new_folder
+from afs.media.reader import files_by_person
 from afs.presets import PRESETS, Preset
 from afs.training.checkpoint import Progress, load_checkpoint
 from afs.training.extract import extract, outline_masker, with_masks
@@ -26,6 +26,7 @@ from afs.training.seg.segmenter import Segmenter
 
 SHIPPED_BASE = DATA / "base.safetensors"
 BASE_FACES = 120  # of each person in a base model
+Person = tuple[Sequence[Path], int | None]  # their files, and their number from the left
 
 
 def create_pair(
@@ -64,10 +65,7 @@ def create_base(
 ) -> Model:
     """Section 4.1's first stage. Each subfolder of `folder` is one person, and so is each loose file."""
     record = require_consent(consent)
-    entries: dict[Path, list[Path]] = {}
-    for path in media_files([folder]):
-        entries.setdefault(folder / path.relative_to(folder).parts[0], []).append(path)
-    if len(entries) < 3:
+    if len(entries := files_by_person(folder)) < 3:
         raise AfsError(f"{folder}: a base model needs three or more people, a subfolder or a file for each")
     preset = replace(preset, faces=BASE_FACES)
     settings = Settings(
@@ -82,31 +80,33 @@ def create_base(
     return _create(out, settings, [([entry], None) for entry in entries], base=False)
 
 
-def _create(out: Path, settings: Settings, people: list[tuple[Sequence[Path], int | None]], base: Path | bool) -> Model:
+def _create(out: Path, settings: Settings, people: list[Person], base: Path | bool) -> Model:
     from accelerate import Accelerator
 
     _check_trainable(settings.method)
-    preset, processes = settings.preset, Accelerator()
+    processes = Accelerator()
     if processes.is_main_process:
         if (out / INDEX).exists():
             raise AfsError(f"{out}: already holds a model; continue it with --resume, or name a new folder")
-        if out.exists() and (not out.is_dir() or {entry.name for entry in out.iterdir()} - {"faces"}):
-            raise AfsError(f"{out}: already exists; name a new folder for the model")
-        start = None if isinstance(base, bool) else Model(base).checkpoint("amazingfs")
-        if start:
-            load_checkpoint(start, TRAINABLE["amazingfs"].network(preset), prefix="generator.")
-        finder, recogniser = make_finder(settings.finder), recogniser_for(settings)
-        masker = Segmenter().visible if preset.generator.segmenter else outline_masker
-        faces = [
-            extract(paths, masker, limit=preset.faces, face=number, finder=finder, recogniser=recogniser)
-            for paths, number in people
-        ]
-        if start:
-            with atomic(out / SHIPPED_BASE.name) as draft:
-                draft.write_bytes(start.read_bytes())
-        Model.write(out, settings.model_copy(update={"people": len(faces)}), faces)
+        with new_folder(out, INDEX) as draft:
+            _fill(draft, settings, people, base)
     processes.wait_for_everyone()
     return Model(out)
+
+
+def _fill(folder: Path, settings: Settings, people: list[Person], base: Path | bool) -> None:
+    preset = settings.preset
+    if not isinstance(base, bool):
+        start = Model(base).checkpoint("amazingfs")
+        load_checkpoint(start, TRAINABLE["amazingfs"].network(preset), prefix="generator.")  # to see that it fits
+        copy_file(start, folder / SHIPPED_BASE.name)
+    finder, recogniser = make_finder(settings.finder), recogniser_for(settings)
+    masker = Segmenter().visible if preset.generator.segmenter else outline_masker
+    faces = [
+        extract(paths, masker, limit=preset.faces, face=number, finder=finder, recogniser=recogniser)
+        for paths, number in people
+    ]
+    Model.write(folder, settings.model_copy(update={"people": len(faces)}), faces)
 
 
 def _check_trainable(method: str) -> None:
@@ -115,8 +115,13 @@ def _check_trainable(method: str) -> None:
 
 
 def recogniser_for(settings: Settings) -> Recogniser | None:
-    """The recogniser that tells a model's people apart and gives Eq. 12, if there is one."""
+    """The recogniser that tells a model's people apart, if there is one."""
     return named_recogniser(settings.recogniser) if settings.recogniser else own_recogniser()
+
+
+def identity_teacher(settings: Settings, preset: Preset) -> Recogniser | None:
+    """The recogniser behind Eq. 12, if the preset has that loss: the model's own, or else SFace."""
+    return (recogniser_for(settings) or named_recogniser("sface")) if preset.losses.identity else None
 
 
 def train(
@@ -141,9 +146,8 @@ def train(
     checkpoint = model.checkpoint(method)
     resume = checkpoint.exists()
     torch.manual_seed(preset.schedule.seed)
-    task = TRAINABLE[method].task(
-        model.people, preset, recogniser_for(model.settings) if preset.losses.identity else None
-    )
+    teacher = identity_teacher(model.settings, preset) if method == "amazingfs" else None
+    task = TRAINABLE[method].task(model.people, preset, teacher)
     if method == "amazingfs" and not resume:
         _start_from_base(task, model)
     schedule = preset.schedule.lasting(seconds, steps)

@@ -19,7 +19,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from afs.errors import AfsError
-from afs.media.encode import writing
+from afs.files import writing
 from afs.service.desk import Desk
 from afs.service.visitors import Visitor, plain, remove
 from afs.ui.owner import COOKIE, REFUSAL, Gate

@@ -1,8 +1,6 @@
 """The app: its pages, and how it is launched."""
 
 import os
-import signal
-import sys
 from collections.abc import Callable
 from contextlib import closing
 from importlib.resources import files
@@ -112,7 +110,6 @@ def launch(
     """Run the app until it is interrupted, and then delete its visitors' files."""
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space() else "127.0.0.1")
     gate = Gate(public or launched_open(host, share))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with closing(Desk(jobs, Screen() if on_space() else None)) as desk:
         app = serve(desk, gate, host, port, share)
         _announce(app, gate, share)

@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from afs.consent import require_consent
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import extent, mean_face
 from afs.faces.likeness import PersonChooser
+from afs.faces.lineup import line_up
 from afs.faces.recognise import Recogniser
 from afs.faces.track import Sighting, steady, track
 from afs.media.frame import Frame
 from afs.media.reader import open_media
+from afs.media.writer import MarkedWriter
 from afs.swap.demo import PORTRAITS
+from afs.training.extract import extract, outline_masker
 
 BLANK = np.full((360, 360, 3), 128, np.uint8)
 
@@ -61,3 +65,12 @@ def test_steadying_calms_jitter_without_lag_and_keeps_a_blink():
     assert (steadied - truth)[2:-2].std() < 0.6 * 0.25
     assert np.abs((steadied - truth).mean((0, 1))).max() < 0.01
     assert steadied[20, 159, 1] == pytest.approx(truth[20, 159, 1], abs=0.8)
+
+
+def test_the_face_asked_for_is_the_one_in_the_line_up_though_another_shows_first(people, tmp_path):
+    actor, other = people
+    with MarkedWriter(tmp_path / "two.mp4", None, require_consent(True)) as writer:
+        for pair in [(BLANK, BLANK)] * 3 + [(BLANK, actor)] * 6 + [(other, actor)] * 12:
+            writer.write(Frame.from_rgb(np.hstack(pair)))
+    assert len(line_up(open_media(tmp_path / "two.mp4"), MeshFinder()).faces) == 2
+    assert [len(extract([tmp_path / "two.mp4"], outline_masker, face=number)) for number in (1, 2)] == [12, 18]

@@ -45,6 +45,24 @@ class Guest(httpx.Client):
         self.upload("target", target).raise_for_status()
         return self.post("swap", json={"consent": True, **order})
 
+    def listen(self, listener, *inputs):
+        """Run one of Gradio's listeners, and return all that the server says about it."""
+        api, session = self.base_url.join("/gradio_api/queue/"), secrets.token_hex(6)
+        order = {"fn_index": listener["id"], "data": inputs, "session_hash": session}
+        self.post(f"{api}join", json=order).raise_for_status()
+        return self.get(f"{api}data", params={"session_hash": session}).text
+
+    def listeners(self, page):
+        config = self.get(self.base_url.join("/config")).json()
+        return [each for each in config["dependencies"] if each["id"] in config["page"][page]["dependencies"]]
+
+    def results(self, key):
+        """What the Results page is sent for an owner's key."""
+        (show,) = (each for each in self.listeners("results") if "submit" in dict(each["targets"]).values())
+        sent = self.listen(show, key)
+        assert "ratings.csv" in sent, sent
+        return sent
+
     def state(self):
         return self.get("state").json()
 

@@ -171,10 +171,7 @@ def test_an_open_app_has_limits(stranger, ffmpeg, tmp_path):
 def test_an_open_app_keeps_the_owners_calls_from_others(app, stranger):
     assert refusal(stranger.post("study")) == REFUSAL
     assert refusal(stranger.post(f"{app.url}/gradio_api/upload", files={"files": b"words"})) == REFUSAL
-    config = stranger.get(f"{app.url}/config").json()
-    listeners = [each for each in config["dependencies"] if each["id"] in config["page"]["results"]["dependencies"]]
+    listeners = stranger.listeners("results")
     assert len(listeners) > 5
     for each in listeners:
-        order = {"fn_index": each["id"], "data": [None] * len(each["inputs"]), "session_hash": f"s{each['id']}"}
-        stranger.post(f"{app.url}/gradio_api/queue/join", json=order).raise_for_status()
-        assert REFUSAL in stranger.get(f"{app.url}/gradio_api/queue/data?session_hash=s{each['id']}").text
+        assert REFUSAL in stranger.listen(each, *[None] * len(each["inputs"]))

@@ -10,7 +10,9 @@ import numpy as np
 from afs.annotate.labels import Label
 from afs.errors import AfsError
 from afs.faces.mesh import outline_mask, regions, sample, to_atlas
-from afs.training.loop import Schedule, Watcher, fit
+from afs.presets import Schedule
+from afs.training.faceset import evenly
+from afs.training.loop import Watcher, fit
 from afs.training.seg.examples import Example, labelled_examples, to_bytes
 from afs.training.seg.inputs import SIZE
 from afs.training.seg.occlude import Occluders
@@ -46,7 +48,7 @@ def adapt(
         logging.getLogger(__name__).warning("left out %s", error)
     if not len(crops):
         raise AfsError("the segmenter has no faces to adapt to")
-    chosen = np.unique(np.linspace(0, len(crops) - 1, FRAMES).round().astype(int))
+    chosen = evenly(len(crops), FRAMES)
     crops, points = crops[chosen], points[chosen]
     own = own_examples(crops, points, segmenter.visible(crops, points))
     if annotated:  # where something covers the face, the user's word replaces the segmenter's

@@ -9,7 +9,8 @@ import torch
 
 from afs.consent import require_consent
 from afs.nets.segmenter import AmazingSeg
-from afs.training.loop import Schedule, Watcher, fit
+from afs.presets import Schedule
+from afs.training.loop import Watcher, fit
 from afs.training.seg.examples import Example
 from afs.training.seg.occlude import Occluders
 from afs.training.seg.segmenter import Segmenter
@@ -24,9 +25,7 @@ class Recipe:
 
     def lasting(self, seconds: float | None, steps: int | None) -> "Recipe":
         """With these limits in place of its own, if either is given."""
-        return (
-            replace(self, schedule=replace(self.schedule, seconds=seconds, steps=steps)) if seconds or steps else self
-        )
+        return replace(self, schedule=self.schedule.lasting(seconds, steps))
 
 
 RECIPES = {
