@@ -1,6 +1,6 @@
 """Times extraction, training and swapping, through the library and the command line, beside their baselines.
 
-    python -m benchmarks.speed [--long 200] [--parts swap memory fan]
+    python -m benchmarks.speed [--parts swap fan]
 
 Needs ffmpeg and ../shared. The inputs are loops of a signer whom nothing was trained or tuned on, and of the demo.
 """
@@ -8,10 +8,8 @@ Needs ffmpeg and ../shared. The inputs are loops of a signer whom nothing was tr
 import argparse
 import os
 import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from afs.faces.fan import FanFinder
@@ -21,52 +19,14 @@ from afs.swap.demo import PORTRAITS, demo_clip, sample_model
 from afs.swap.pipeline import swap
 from afs.training.model import Model
 from afs.training.train import create_pair, train
-from benchmarks.quality import SHARED
+from benchmarks.timing import AFS, SIGNER, looped, run, signer_at_720p, timed, transcode
 from tests.faces.fan_weights import write_random_weights
-
-AFS = [sys.executable, "-m", "afs"]
-FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-y"]
-RATE = 30
-
-
-def timed(work: Callable[..., object], *args: object, **kwargs: object) -> float:
-    started = time.perf_counter()
-    work(*args, **kwargs)
-    return time.perf_counter() - started
-
-
-def run(*command: object) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in GB."""
-    # A child's peak starts from its parent's size, so the command is run from a small parent of its own.
-    script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)\n"
-    script += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    started = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-S", "-c", script, *map(str, command)])
-    return time.perf_counter() - started, int(peak) / (1e9 if sys.platform == "darwin" else 1e6)
-
-
-def looped(source: Path, out: Path, seconds: int, picture: str) -> Path:
-    run(
-        *FFMPEG,
-        "-stream_loop",
-        -1,
-        "-i",
-        source,
-        "-t",
-        seconds,
-        "-vf",
-        f"{picture},fps={RATE}",
-        "-preset",
-        "veryfast",
-        out,
-    )
-    return out
 
 
 def swaps(clips: dict[str, tuple[Path, Path]], work: Path) -> Iterator[str]:
     for name, (model, clip) in clips.items():
         out, frames = work / "out.mp4", open_media(clip).frame_count or 0
-        plain, _ = run(*FFMPEG, "-i", clip, "-c:v", "libx264", "-preset", "veryfast", "-c:a", "copy", out)
+        plain = transcode(clip, out)
         command, peak = run(*AFS, "swap", model, clip, "--out", out, "--consent", "--overwrite")
         library = timed(swap, Model(model), clip, out, consent=True, overwrite=True)
         rates = (f"{frames / seconds:.0f} fps ({seconds / plain:.1f}x)" for seconds in (library, command))
@@ -87,11 +47,10 @@ def front_ends(clip: Path, work: Path) -> Iterator[str]:
         yield f"{name}, one 720p frame: detect {1000 * detect:.0f} ms, landmarks {1000 * follow:.0f} ms"
 
 
-def lines(parts: list[str], long: int, work: Path) -> Iterator[str]:
+def lines(parts: list[str], work: Path) -> Iterator[str]:
     yield f"afs --help: {min(timed(subprocess.check_output, [*AFS, '--help']) for _ in range(3)):.2f} s"
-    signer = SHARED / "data" / "clips" / "sign01" / "help.mkv"
-    small = looped(signer, work / "small.mp4", 3, "null")
-    usual = looped(signer, work / "usual.mp4", 20, "crop=426:240:107:20,scale=1280:720")
+    small = looped(SIGNER, work / "small.mp4", 3, "null")
+    usual = signer_at_720p(work / "usual.mp4", 20)
     for name, clip in {"3 s at 480p": small, "20 s at 720p": usual}.items():
         seconds = timed(create_pair, PORTRAITS, [clip], work / clip.stem, consent=True)
         yield f"extract {name}: library {seconds:.1f} s"
@@ -105,23 +64,16 @@ def lines(parts: list[str], long: int, work: Path) -> Iterator[str]:
         close = looped(demo_clip(), work / "close.mp4", 20, "scale=1280:720")
         clips = {"3 s at 480p": (work / "small-cli", small), "20 s at 720p": (work / "usual-cli", usual)}
         yield from swaps(clips | {"20 s at 720p, close-up": (sample_model().folder, close)}, work)
-    if "memory" in parts:
-        run(*FFMPEG, "-stream_loop", -1, "-i", usual, "-t", long, "-c", "copy", work / "long.mp4")
-        seconds, peak = run(
-            *AFS, "swap", work / "usual-cli", work / "long.mp4", "--out", work / "long-out.mp4", "--consent"
-        )
-        yield f"swap {long} s at 720p: command {long * RATE / seconds:.0f} fps, {peak:.2f} GB"
     if "fan" in parts:
         yield from front_ends(usual, work)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--long", type=int, default=200, help="seconds in the longest clip")
-    parser.add_argument("--parts", nargs="*", default=["swap", "memory", "fan"])
+    parser.add_argument("--parts", nargs="*", default=["swap", "fan"])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        for line in lines(args.parts, args.long, Path(work)):
+        for line in lines(args.parts, Path(work)):
             print(line, flush=True)
 
 

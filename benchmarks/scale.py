@@ -1,0 +1,170 @@
+"""Times each feature through each of its interfaces, at its usual size and at ten times that.
+
+    python -m benchmarks.scale [--parts methods compare annotate report app] [--sizes 1 10]
+
+The usual sizes are 20 s of 720p, 100 frames to annotate, 25 raters, and a CSV of 10,000 scores. Needs ffmpeg and
+../shared, and about half an hour of an idle machine.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+import cv2
+import pandas as pd
+
+from afs.annotate.session import AnnotationSession
+from afs.metrics.compare import compare
+from afs.study.analysis import analyse
+from afs.study.create import create_study
+from afs.study.design import Trial
+from afs.study.ratings import read_csv
+from afs.study.report import as_html
+from afs.swap.demo import PORTRAITS
+from afs.training.methods import TRAINABLE
+from afs.training.model import Model
+from afs.training.seg.segmenter import Segmenter
+from afs.training.train import create_pair, train
+from benchmarks.quality import METHODS
+from benchmarks.timing import AFS, FFMPEG, run, signer_at_720p, timed, transcode
+from tests.study.rig import careful, generated_comparison, sit
+from tests.ui.rig import App, Guest
+
+SECONDS, FRAMES, RATERS, SCORES = 20, 100, 25, 10_000
+Timing = tuple[str, float] | tuple[str, float, float]  # what, its seconds, and a command's peak memory in GB
+
+
+@dataclass
+class Inputs:
+    work: Path
+    size: int
+
+    @cached_property
+    def clip(self) -> Path:
+        usual = signer_at_720p(self.work / "usual.mp4", SECONDS)
+        run(*FFMPEG, "-stream_loop", self.size - 1, "-i", usual, "-c", "copy", self.work / "clip.mp4")
+        return self.work / "clip.mp4"
+
+    @cached_property
+    def model(self) -> Model:
+        model = create_pair(PORTRAITS, [self.clip], self.work / "model", consent=True)
+        for method in TRAINABLE:
+            train(model, consent=True, method=method, seconds=3, quiet=True)
+        return model
+
+
+def methods(given: Inputs) -> Iterator[Timing]:
+    out, people = given.work / "out.mp4", ["--source", *PORTRAITS, "--target", given.clip]
+    yield "baseline: ffmpeg transcodes the clip", transcode(given.clip, out)
+    for name in METHODS:
+        model, options = given.work / name, ["--method", name, "--consent"]
+        yield f"afs train, {name}, 100 steps", *run(*AFS, "train", *people, "--out", model, "--steps", 100, *options)
+        yield f"afs swap, {name}", *run(*AFS, "swap", model, given.clip, "--out", out, "--overwrite", *options)
+    yield "afs verify, a swap", *run(*AFS, "verify", out)
+    yield "afs verify, an unmarked clip", *run(*AFS, "verify", given.clip)
+
+
+def comparing(given: Inputs) -> Iterator[Timing]:
+    model, clip, out = given.model, given.clip, given.work / "comparison"
+    yield "afs compare, four methods", *run(*AFS, "compare", model.folder, clip, "--out", out, "--consent")
+    if given.size == 1:
+        yield "compare(), four methods", timed(compare, model, clip, given.work / "by-library", consent=True)
+        yield "afs study create", *run(*AFS, "study", "create", out, "--consent", "--url", "http://192.0.2.1")
+
+
+def annotating(given: Inputs) -> Iterator[Timing]:
+    (folder := given.work / "frames").mkdir()
+    run(*FFMPEG, "-i", given.clip, "-vf", "fps=5", "-frames:v", FRAMES * given.size, "-q:v", 3, folder / "%04d.jpg")
+    yield "baseline: decode the frames", sum(timed(cv2.imread, path) for path in folder.iterdir())
+
+    def listed() -> list[dict[str, str]]:
+        while "images" not in (reply := session.handle({"action": "list"})):
+            assert "error" not in reply, reply
+        return reply["images"]
+
+    session = AnnotationSession(folder, Segmenter().propose)
+    yield "editor: rank the frames", timed(listed)
+    opens, saves = [], []
+    for image in listed():
+        began = time.perf_counter()
+        shown = session.handle({"action": "open", "image": image["key"]})
+        opens.append(time.perf_counter() - began)
+        saves.append(timed(session.handle, {"action": "save", "image": image["key"], "polygons": shown["polygons"]}))
+    yield "editor: open a frame, 95th percentile", pd.Series(opens).quantile(0.95)
+    yield "editor: save a change, 95th percentile", pd.Series(saves).quantile(0.95)
+    yield "afs seg export, COCO", *run(*AFS, "seg", "export", folder, "--out", given.work / "coco.json")
+    yield "afs seg export, PNG", *run(*AFS, "seg", "export", folder, "--format", "png", "--out", given.work / "masks")
+    yield "afs seg eval", *run(*AFS, "seg", "eval", folder)
+
+
+def reporting(given: Inputs) -> Iterator[Timing]:
+    dice, page, table = random.Random(0), given.work / "report.html", given.work / "ratings.csv"
+
+    def varied(trial: Trial, method: str) -> dict[str, int]:
+        slip = int(trial.asked is None)
+        return {s: min(5, max(0, v + dice.randint(-slip, slip))) for s, v in careful(trial, method).items()}
+
+    study, key = create_study([generated_comparison(given.work / name) for name in "abc"], consent=True)
+    for _ in range(RATERS * given.size):
+        sit(study, varied)
+    yield "afs study report, a study", *run(*AFS, "study", "report", study.id, "--out", page)
+    yield "afs study export", *run(*AFS, "study", "export", study.id, "--out", table)
+    with App() as app, Guest(app.url) as guest:
+        yield "app: the Results page", timed(guest.results, key)
+    votes = product(range(SCORES * given.size // 200), range(10), range(20))
+    rows = [(f"s{scene}-{way}", f"r{rater}", dice.randint(1, 5), f"m{way}", scene) for rater, way, scene in votes]
+    pd.DataFrame(rows, columns=["stimulus", "rater", "score", "method", "scene"]).to_csv(table, index=False)
+    mean = f"import pandas; pandas.read_csv({str(table)!r}).groupby('stimulus').score.mean()"
+    yield "baseline: pandas averages the CSV", *run(sys.executable, "-c", mean)
+    yield "afs study report, a CSV", *run(*AFS, "study", "report", table, "--out", page, "--overwrite")
+    yield "analyse() and as_html(), a CSV", timed(lambda: as_html(analyse(read_csv(table))))
+
+
+def app(given: Inputs) -> Iterator[Timing]:
+    def shown(role: str) -> float:
+        return timed(guest.wait, lambda state: role in state["work"]["files"], patience=3600)
+
+    def job(name: str, **order: object) -> float:
+        guest.post(name, json=order).raise_for_status()
+        return timed(guest.wait, patience=3600)
+
+    clip = given.clip
+    with App() as running, Guest(running.url) as guest:
+        guest.upload("source", PORTRAITS[0]).raise_for_status()
+        yield "app: upload the clip", timed(lambda: guest.upload("target", clip).raise_for_status())
+        guest.post("swap", json={"consent": True, "seconds": 1}).raise_for_status()
+        yield "app: the first look", shown("after")
+        yield "app: 1 s of training, the result and its mask", shown("mask")
+        guest.wait()
+        yield "app: compare two methods", job("compare", methods=["amazingfs", "warp"])
+
+
+PARTS = {"methods": methods, "compare": comparing, "annotate": annotating, "report": reporting, "app": app}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1, 10], help="as multiples of the usual")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(AFS_STUDIES=f"{scratch}/studies", AFS_DATABASE_URL="")
+        for size in args.sizes:
+            (work := Path(scratch) / str(size)).mkdir()
+            given = Inputs(work, size)
+            for what, seconds, *peak in (timing for part in args.parts for timing in PARTS[part](given)):
+                print(f"{size:2}x {what}: {seconds:.3g} s", *(f"{each:.2f} GB" for each in peak), sep=", ", flush=True)
+            shutil.rmtree(work)
+
+
+if __name__ == "__main__":
+    main()
