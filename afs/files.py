@@ -33,9 +33,10 @@ def own_model(name: str) -> Path | None:
 @contextmanager
 def writing(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """Turn a fault of the disk, or one of `faults`, into an error that names the output."""
+    faults += (OSError,)
     try:
         yield
-    except (OSError, *faults) as error:
+    except faults as error:
         raise AfsError(f"{path}: could not be written ({getattr(error, 'strerror', None) or error})") from error
 
 

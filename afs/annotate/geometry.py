@@ -17,12 +17,14 @@ def fill(points: Sequence[Point], width: int, height: int) -> np.ndarray:
     """
     x0, y0 = np.asarray(points, float).T
     x1, y1 = np.roll(x0, -1), np.roll(y0, -1)
-    y = np.arange(height)[:, None] + 0.5
+    top, bottom = np.clip([np.floor(y0.min()), np.ceil(y0.max())], 0, height).astype(int)
+    y = np.arange(top, bottom)[:, None] + 0.5
     row, edge = np.nonzero((y0 <= y) != (y1 <= y))
-    x = x0[edge] + (row + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
-    crossings = np.zeros((height, width + 1), bool)
-    np.logical_xor.at(crossings, (row, np.ceil(x - 0.5).clip(0, width).astype(int)), True)
-    return np.logical_xor.accumulate(crossings, axis=1)[:, :width]
+    x = x0[edge] + (top + row + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+    inside = np.zeros((height, width + 1), bool)
+    np.logical_xor.at(crossings := inside[top:bottom], (row, np.ceil(x - 0.5).clip(0, width).astype(int)), True)
+    np.logical_xor.accumulate(crossings, axis=1, out=crossings)
+    return inside[:, :width]
 
 
 def trace(mask: np.ndarray, tolerance: float, min_area: float = 1) -> list[list[Point]]:

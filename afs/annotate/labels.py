@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from afs.annotate.geometry import Point, fill, trace
 from afs.annotate.labelme import Kind
 from afs.errors import AfsError
 from afs.files import write_text
+
+Warn = Callable[[str], None]  # is given one line for each file that is left out
 
 
 @dataclass
@@ -140,6 +142,19 @@ def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
         except AfsError as error:
             errors.append(str(error))
     return labels, errors
+
+
+def read_labels(folders: Sequence[Path], warn: Warn) -> list[Label]:
+    """The good labels of several folders, each of which must have one."""
+    labels = []
+    for folder in folders:
+        good, errors = load_labels(folder)
+        for error in errors:
+            warn(error)
+        if not good:
+            raise AfsError(f"{folder}: it holds no labels that can be used")
+        labels += good
+    return labels
 
 
 def polygons_from_mask(mask: np.ndarray, tolerance: float | None = None) -> list[Polygon]:

@@ -95,7 +95,7 @@ def run_import(args: argparse.Namespace) -> int:
 
 def run_export(args: argparse.Namespace) -> None:
     from afs.annotate.export import export_coco, export_masks
-    from afs.training.seg.folders import read_labels
+    from afs.annotate.labels import read_labels
 
     labels = read_labels(args.labels, warn)
     (export_coco if args.format == "coco" else export_masks)(labels, args.out)

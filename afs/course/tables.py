@@ -1,7 +1,5 @@
 """The paper's Tables 3-6, each above our own small run of it."""
 
-import warnings
-
 from IPython.display import Markdown, display
 
 from afs.course.pictures import Sheet, rendered
@@ -20,8 +18,7 @@ def _published(number: str) -> str:
 
 
 def _ours(ablation: Ablation, number: str) -> str:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # SciPy's, where a row's seeds all agree
-        found, budget = findings(ablation, number), ablation.budget
+    found, budget = findings(ablation, number), ablation.budget
     clear = found[found.verdict.isin([BETTER, WORSE])]
     differences = [
         f"{verdict} on {MEASURES[str(measure)].title} ({', '.join(lines.group)})"

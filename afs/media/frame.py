@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
-BT709, UNSPECIFIED = 1, 2  # code points of ITU-T H.273
+BT709, UNSPECIFIED, BT601 = 1, 2, 6  # code points of ITU-T H.273
 # The shares of red and blue in luma, by matrix. Every other matrix is read as BT.601, as FFmpeg reads an untagged one.
 LUMA_SHARES = {BT709: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 
@@ -22,6 +23,10 @@ class Colour:
     matrix: int = BT709
     primaries: int = BT709
     transfer: int = BT709
+
+    def stated(self) -> "Colour":
+        """With the matrix that we read it by. Players guess a missing one from the size, so a new size needs it."""
+        return replace(self, matrix=BT601) if self.matrix == UNSPECIFIED else self
 
 
 @cache
@@ -51,6 +56,9 @@ class Frame(ABC):
     def from_rgb(rgb: np.ndarray, time: float = 0.0) -> "Frame":
         """A frame that holds a copy of a uint8 H×W×3 picture."""
         return RgbFrame(rgb, time)
+
+    def copy(self) -> "Frame":
+        return deepcopy(self)
 
     def snap(self, left: float, top: float, right: float, bottom: float) -> Box:
         """Grow a box to even coordinates and clip it to the frame. A box outside the frame comes back empty."""
@@ -146,6 +154,20 @@ class YuvFrame(Frame):
         if colour and colour.matrix != self.colour.matrix:
             return RgbFrame(self.rgb(), self.time).to_yuv(colour)
         return YuvFrame(*self.planes, self.colour, self.time)
+
+    def resized(self, width: int, height: int) -> "YuvFrame":
+        """At a smaller, even size."""
+        sizes = (width, height), *[(width // 2, height // 2)] * 2
+        y, u, v = (
+            cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p, size in zip(self.planes, sizes, strict=True)
+        )
+        return YuvFrame(y, u, v, self.colour, self.time)
+
+    def put(self, tile: "YuvFrame", left: int, top: int) -> None:
+        """Lay a smaller frame of the same colours on this one, at even coordinates."""
+        views = self._views((left, top, left + tile.width, top + tile.height))
+        for view, plane in zip(views, tile.planes, strict=True):
+            view[:] = plane
 
     def _views(self, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if self.snap(*box) != tuple(box):

@@ -2,9 +2,13 @@
 
 import base64
 import io
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def data_url(content: bytes, mime_type: str) -> str:
@@ -18,3 +22,8 @@ def picture_url(rgb: np.ndarray, longest: int | None = None) -> str:
         picture.thumbnail((longest, longest))
     picture.save(jpeg, "JPEG", quality=92)
     return data_url(jpeg.getvalue(), "image/jpeg")
+
+
+def figure_url(figure: "Figure", dpi: int) -> str:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=dpi)
+    return data_url(png.getvalue(), "image/png")

@@ -1,8 +1,8 @@
 """Rewrites an original, which nothing has swapped, so that a browser can show it and no metadata goes along."""
 
 import math
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from itertools import chain, dropwhile, takewhile
 from pathlib import Path
 
@@ -25,13 +25,16 @@ def write_plain(
     first = next(frames, None)
     if first is None:
         raise AfsError(f"{media.path}: has no frames from {low:g} s to {'its end' if end is None else f'{end:g} s'}")
-    write_unswapped(chain([first], frames), media, path, first.time if start else 0.0)
+    with unmarked_writer(path, media, first.time if start else 0.0) as write:
+        for frame in chain([first], frames if is_clip_name(path) else []):
+            write(frame)
 
 
-def write_unswapped(frames: Iterator[Frame], like: Media, path: Path, start: float = 0.0) -> None:
-    """Write frames of `like` with no marks. Whatever shows a swap goes through `MarkedWriter` instead."""
+@contextmanager
+def unmarked_writer(path: Path, like: Media, start: float = 0.0) -> Iterator[Callable[[Frame], None]]:
+    """Yields the function that takes each frame. Whatever shows a swap goes through `MarkedWriter` instead."""
     if not is_clip_name(path):
-        write_still(path, next(frames).rgb())
+        yield lambda frame: write_still(path, frame.rgb())
         return
     with (
         atomic(path) as draft,
@@ -39,6 +42,5 @@ def write_unswapped(frames: Iterator[Frame], like: Media, path: Path, start: flo
         draft.open("w+b") as file,
         closing(ClipEncoder(file, like, start=start)) as encoder,
     ):
-        for frame in frames:
-            encoder.write(frame.to_yuv(encoder.colour))
+        yield lambda frame: encoder.write(frame.to_yuv(encoder.colour))
         encoder.finish()

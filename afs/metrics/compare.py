@@ -1,5 +1,6 @@
 """Swap one clip or photo by every method, measure the results, and write them into one folder with a report."""
 
+import math
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,8 +13,9 @@ from afs.errors import AfsError
 from afs.faces.recognise import ARCFACE, Recogniser
 from afs.files import new_folder, own_model
 from afs.media.encode import write_still
-from afs.media.plain import write_plain
-from afs.media.reader import open_media
+from afs.media.plain import unmarked_writer, write_plain
+from afs.media.reader import Media, open_media
+from afs.media.writer import MarkedWriter
 from afs.metrics import pictures
 from afs.metrics.added import check_fit, check_names, file_stem, write_matched
 from afs.metrics.comparison import INDEX, ORIGINAL, Comparison
@@ -25,10 +27,12 @@ from afs.metrics.report import write_reports
 from afs.metrics.score import Scorer, Track
 from afs.swap.demo import demo_clip, sample_model
 from afs.swap.methods import METHODS, missing
-from afs.swap.pipeline import swap, target_chooser
+from afs.swap.pipeline import Take, swap_by_each, target_chooser, target_faces
 from afs.swap.pretrained import PRETRAINED
 from afs.training import train as training
 from afs.training.appearance import portrait
+from afs.training.checkpoint import Progress
+from afs.training.faceset import FaceSet
 from afs.training.methods import TRAINABLE
 from afs.training.model import Model
 
@@ -59,7 +63,8 @@ def compare(
     """
     record, media = require_consent(consent), open_media(path)
     wanted = list(dict.fromkeys(METHODS if methods is None else methods))
-    lessons = {name: seconds for name in wanted if train and (seconds := _seconds_owed(model, name))}
+    owed = {name: seconds_owed(model, name) for name in wanted if train}
+    lessons = {name: seconds for name, seconds in owed.items() if seconds and not _is_trained(model, name)}
     absent = {name: how for name in wanted if (how := missing(model, name)) and name not in lessons}
     names = [name for name in wanted if name not in absent]
     if not names and not added:
@@ -74,12 +79,13 @@ def compare(
         missing={name: how for name, how in absent.items() if name not in added},
         notes=[f"{name}: {note}" for name, other in others.items() if (note := check_fit(other, media))],
     )
-    stages = _Stages(progress, 2 + 2 * len(comparison.results) + 5 * len(lessons))
+    stages = _Stages(progress, 3 + 2 * len(comparison.results) + 5 * len(lessons))
 
     with new_folder(Path(out), INDEX) as out:
         stages.begin("finding the face")
         recogniser = find_judge(judge)
-        track = Track.of(media, target_chooser(model, face))
+        target = target_faces(model, media, face)
+        track = Track.of(media, target_chooser(model, target))
         comparison.times, comparison.views = [round(time, 4) for time in track.times], pictures.views(track)
         scorer = Scorer(track.looks(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
         if recogniser:
@@ -93,10 +99,9 @@ def compare(
             training.train(
                 model, consent=True, method=name, seconds=seconds, watch=lambda p, _: stages.at(p.fraction), quiet=True
             )
-        for name in names:
-            stages.begin(f"swapping by {name}")
-            options = {"method": name, "face": face, "progress": lambda done, _: stages.at(done / len(track.times))}
-            swap(model, media.path, out / comparison.results[name], consent=True, **options)  # type: ignore[arg-type]
+        stages.begin("swapping", 1 + len(names))
+        write_still(out / comparison.source, portrait(model.source))
+        _write_clips(model, media, target, track, comparison, out, stages.at)
         readings = {ORIGINAL: scorer(scorer.original)}
         for name, file in comparison.results.items():
             stages.begin(f"measuring {name}")
@@ -105,13 +110,38 @@ def compare(
         _note_training(comparison, model, names)
 
         stages.begin("writing the report")
-        write_plain(media, out / comparison.target)
-        write_still(out / comparison.source, portrait(model.source))
-        pictures.write_strip(out, comparison, list(track.places), record)
-        pictures.write_grid(out, comparison, record)
         write_reports(out, comparison, readings)
         comparison.save(out)
     return comparison
+
+
+def _write_clips(
+    model: Model,
+    media: Media,
+    target: FaceSet,
+    track: Track,
+    comparison: Comparison,
+    out: Path,
+    report: Callable[[float], None],
+) -> None:
+    """Our results, the original, the grid and the strip, in one pass over the clip. The added results are there."""
+    files, record = {name: out / file for name, file in comparison.results.items()}, require_consent(True)
+    added = {name: open_media(files.pop(name)).frames() for name in comparison.added}
+    strip, grid = pictures.Strip(out, comparison, list(track.places)), pictures.Grid(out, comparison, media)
+    with (
+        unmarked_writer(original := out / comparison.target, media) as write_original,
+        MarkedWriter(original.with_stem("grid"), media, record) as grid_writer,
+    ):
+
+        def watch(take: Take) -> None:
+            frames = {ORIGINAL: take.original, **take.results} | {name: next(clip) for name, clip in added.items()}
+            write_original(take.original)
+            grid_writer.write(grid(frames))
+            strip.add(take.index, frames)
+            report((take.index + 1) / len(track.times))
+
+        swap_by_each(model, media, target, files, watch, consent=True)
+    strip.write(record)
 
 
 def demo_comparison(out: Path) -> Path:
@@ -135,12 +165,15 @@ class _Stages:
             self._report((self._done + share * self._weight) / self._total, self._text)
 
 
-def _seconds_owed(model: Model, name: str) -> float:
-    """How long to train a method that is missing, or was cut short, to match the model's own."""
-    own, theirs = model.progress(), model.progress(name) if name in TRAINABLE else None
-    if name not in TRAINABLE or not own or (theirs and theirs.fraction >= 1):
+def seconds_owed(model: Model, name: str, limit: float = math.inf) -> float:
+    """How much longer a method must train to have had as long as the model's own, or as `limit`."""
+    if name not in TRAINABLE or not (own := model.progress()):
         return 0
-    return max(0, own.seconds - (theirs.seconds if theirs else 0))
+    return max(0, min(own.seconds, limit) - (model.progress(name) or Progress()).seconds)
+
+
+def _is_trained(model: Model, name: str) -> bool:
+    return (model.progress(name) or Progress()).fraction >= 1
 
 
 def _has_lpips(comparison: Comparison) -> bool:

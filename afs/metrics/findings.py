@@ -1,6 +1,7 @@
 """What an ablation shows: each row's mean over its seeds, and whether it differs from the full model beyond noise."""
 
 import math
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,8 @@ def p_values(values: dict[str, list[float]], control: str) -> dict[str, float]:
         return {}
     if not any(np.ptp(seeds) for seeds in (*groups.values(), values[control])):
         return {group: float(seeds[0] == values[control][0]) for group, seeds in groups.items()}
-    test = stats.dunnett(*groups.values(), control=values[control], random_state=0)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # SciPy's, where a row's seeds all agree
+        test = stats.dunnett(*groups.values(), control=values[control], random_state=0)
     return dict(zip(groups, test.pvalue, strict=True))
 
 

@@ -1,21 +1,21 @@
 """A comparison's clips side by side: one moment of each, a strip of moments like the paper's Figure 9, and a grid."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from afs.consent import Consent
 from afs.faces.align import alignment, crop, resize, upright
-from afs.media.frame import Frame
-from afs.media.reader import open_media
-from afs.media.writer import MarkedWriter, marked, write_marked_picture
+from afs.media import label
+from afs.media.frame import Frame, YuvFrame
+from afs.media.reader import Media, open_media
+from afs.media.writer import marked, write_marked_picture
 from afs.metrics.comparison import ORIGINAL, Comparison
 from afs.metrics.score import Track
 from afs.training.faceset import evenly
@@ -76,39 +76,54 @@ def _source(folder: Path, comparison: Comparison, size: int) -> np.ndarray:
     return resize(next(open_media(folder / comparison.source).frames()).rgb(), size)
 
 
-def _picked(frames: Iterable[Frame], indices: Sequence[int]) -> Iterator[Frame]:
-    return (frame for index, frame in enumerate(islice(frames, indices[-1] + 1)) if index in indices)
-
-
-def write_strip(folder: Path, comparison: Comparison, seen: Sequence[int], consent: Consent) -> None:
+class Strip:
     """A column for each clip, and a row for each of a few of the frames in `seen`."""
-    indices = [seen[i] for i in evenly(len(seen), MOMENTS)]
-    columns = {"source": [_source(folder, comparison, FACE)] * len(indices)}
-    for name, file in _clips(comparison).items():
-        frames = zip(indices, _picked(open_media(folder / file).frames(), indices), strict=True)
-        columns[name] = [_face(frame, comparison.views[index], FACE) for index, frame in frames]
-    if len(comparison.times) > 1:
-        for row, index in enumerate(indices):
-            stamp = _caption(f"{comparison.times[index]:.2f} s", 72)
-            columns[ORIGINAL][row][-BAR:, :72] = stamp
-    picture = np.hstack([_captioned(np.vstack(faces), name) for name, faces in columns.items()])
-    write_marked_picture(folder / STRIP, picture, consent)
+
+    def __init__(self, folder: Path, comparison: Comparison, seen: Sequence[int]) -> None:
+        self._folder, self._comparison = folder, comparison
+        self._moments = {seen[i] for i in evenly(len(seen), MOMENTS)}
+        self._columns = {"source": [_source(folder, comparison, FACE)] * len(self._moments)}
+
+    def add(self, index: int, frames: Mapping[str, Frame]) -> None:
+        if index in self._moments:
+            for name, frame in frames.items():
+                face = _face(frame, self._comparison.views[index], FACE)
+                if name == ORIGINAL and len(self._comparison.times) > 1:
+                    face[-BAR:, :72] = _caption(f"{frame.time:.2f} s", 72)
+                self._columns.setdefault(name, []).append(face)
+
+    def write(self, consent: Consent) -> None:
+        picture = np.hstack([_captioned(np.vstack(faces), name) for name, faces in self._columns.items()])
+        write_marked_picture(self._folder / STRIP, picture, consent)
 
 
-def write_grid(folder: Path, comparison: Comparison, consent: Consent) -> None:
-    """The source's portrait, the original and every result, each under its name: grid.mp4, or grid.png for a photo."""
-    clips = {name: open_media(folder / file) for name, file in _clips(comparison).items()}
-    original = clips[ORIGINAL]
-    zoom = min(1, TILE / max(original.width, original.height))
-    width, height = (max(2, 2 * round(side * zoom / 2)) for side in (original.width, original.height))
-    blank, side = np.zeros((height, width, 3), np.uint8), min(width, height)
-    portrait, top, left = blank.copy(), (height - side) // 2, (width - side) // 2
-    portrait[top : top + side, left : left + side] = _source(folder, comparison, side)
-    columns = math.ceil(math.sqrt(len(clips) + 1))
-    with MarkedWriter(folder / f"grid{original.path.suffix}", original, consent) as writer:
-        for frames in zip(*(clip.frames() for clip in clips.values()), strict=True):
-            pictures = [cv2.resize(frame.rgb(), (width, height), interpolation=cv2.INTER_AREA) for frame in frames]
-            tiles = list(map(_captioned, [portrait, *pictures], ["source", *clips]))
-            tiles += [_captioned(blank, "")] * (-len(tiles) % columns)
-            grid = np.vstack([np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns)])
-            writer.write(Frame.from_rgb(grid, frames[0].time))
+class Grid:
+    """The source's portrait, the original and every result, each under its name. It is put together in YUV."""
+
+    def __init__(self, folder: Path, comparison: Comparison, original: Media) -> None:
+        zoom = min(1, TILE / max(original.width, original.height))
+        width, height = (max(2, 2 * round(side * zoom / 2)) for side in (original.width, original.height))
+        names = ["source", *_clips(comparison)]
+        columns = math.ceil(math.sqrt(len(names)))
+        tiles = [_captioned(np.zeros((height, width, 3), np.uint8), n) for n in names + [""] * (-len(names) % columns)]
+        side = min(width, height)
+        top, left = BAR + (height - side) // 2, (width - side) // 2
+        tiles[0][top : top + side, left : left + side] = _source(folder, comparison, side)
+        rows = [np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
+        self._empty = Frame.from_rgb(np.vstack(rows))
+        self._corners = {n: (i % columns * width, i // columns * (BAR + height) + BAR) for i, n in enumerate(names)}
+        self._labelled = names[2 : len(tiles) - 1]  # the last corner has the label of the whole grid
+        self._size = width, height
+        self._canvas: YuvFrame | None = None
+
+    def __call__(self, frames: Mapping[str, Frame]) -> Frame:
+        """The grid of one moment. It is good until the next call."""
+        for name, frame in frames.items():
+            tile = frame.to_yuv().resized(*self._size)
+            if name in self._labelled:
+                label.draw(tile)
+            self._canvas = self._canvas or self._empty.to_yuv(tile.colour.stated())
+            self._canvas.put(tile, *self._corners[name])
+        assert self._canvas is not None
+        self._canvas.time = frames[ORIGINAL].time
+        return self._canvas

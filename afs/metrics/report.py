@@ -1,14 +1,12 @@
 """A comparison's figures as tables: for the terminal, as CSV, and in a page that needs no other file."""
 
-import io
 from pathlib import Path
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 
 from afs.files import atomic, write_text
-from afs.media.inline import data_url
+from afs.media.inline import data_url, figure_url
 from afs.metrics import plots
 from afs.metrics.comparison import Comparison, Estimate
 from afs.metrics.measures import MEASURES
@@ -65,11 +63,6 @@ def write_csv(path: Path, rows: pd.DataFrame) -> None:
         rows.to_csv(draft, index=False, float_format="%.5g", encoding="utf-8-sig")
 
 
-def _plot(figure: Figure) -> str:
-    figure.savefig(png := io.BytesIO(), format="png", dpi=110)
-    return data_url(png.getvalue(), "image/png")
-
-
 def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
     """The page, the measures as CSV, and every frame's readings as CSV."""
     rows = [
@@ -91,6 +84,6 @@ def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.D
         published=PUBLISHED.map(lambda cell: f"{cell:.2f}" if isinstance(cell, float) else cell),
         measures=[MEASURES[name] for name in names],
         strip=data_url((folder / STRIP).read_bytes(), "image/jpeg"),  # byte for byte, to keep its manifest
-        figures={name: _plot(draw(comparison)) for name, draw in figures.items()},
+        figures={name: figure_url(draw(comparison), 110) for name, draw in figures.items()},
     )
     write_text(folder / REPORT, page)

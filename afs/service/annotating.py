@@ -1,16 +1,17 @@
 """The Annotate page's work: the target's faces to draw on, and the fine-tune that learns from the drawings."""
 
-import cv2
 import numpy as np
 
 from afs.annotate.labels import label_path, load_labels
 from afs.annotate.session import AnnotationSession
 from afs.errors import AfsError
 from afs.media.encode import write_still
-from afs.service.overlay import layers, tinted
+from afs.media.frame import Frame
+from afs.service.overlay import overlaid
 from afs.service.swapping import render
 from afs.service.turns import Job
 from afs.service.visitors import Work
+from afs.swap.preview import stored_shots
 from afs.training.faceset import FaceSet
 from afs.training.model import Model
 from afs.training.train import adapt_segmenter
@@ -51,8 +52,7 @@ def fine_tune(job: Job, work: Work, seconds: float = SECONDS) -> None:
 
 
 def _strip(faces: FaceSet, size: int = 256) -> np.ndarray:
-    masks = (cv2.resize(layers(v / 255, p), (size, size)) for v, p in zip(faces.visible, faces.points, strict=True))
-    return np.hstack(list(map(tinted, faces.crops(size), masks)))
+    return np.hstack([overlaid(Frame.from_rgb(shot.patch), shot).rgb() for shot in stored_shots(faces, size)])
 
 
 def _name(index: int) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from afs.files import atomic
 from afs.media.reader import open_media
 from afs.metrics import plots
-from afs.metrics.compare import compare
+from afs.metrics.compare import compare, seconds_owed
 from afs.metrics.comparison import ORIGINAL, Comparison
 from afs.metrics.report import REPORT, table
 from afs.service.gpu import Turn
@@ -18,18 +18,14 @@ from afs.service.turns import Job
 from afs.service.visitors import Work, plain, remove
 from afs.swap.methods import METHODS, missing
 from afs.training.checkpoint import Progress
-from afs.training.methods import TRAINABLE
 from afs.training.model import Model
 
 
 def choices(work: Work, limit: float) -> list[dict[str, Any]]:
     """Every method, with the seconds for which it would be trained first, or else why it cannot run."""
-    model = Model(work.model)
-    own, listed = model.progress(), []
+    model, listed = Model(work.model), []
     for name in METHODS:
-        owed = 0.0
-        if own and name in TRAINABLE and name != model.settings.method:
-            owed = min(own.seconds, limit) - (model.progress(name) or Progress()).seconds
+        owed = seconds_owed(model, name, limit)
         reason = None if owed >= 1 else missing(model, name)
         listed.append({"name": name, "trains": owed if owed >= 1 else 0, "missing": reason and plain(reason, None)})
     return listed

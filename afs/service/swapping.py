@@ -2,17 +2,18 @@
 
 import shutil
 import threading
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from afs.media.plain import write_plain
+from afs.media.plain import unmarked_writer, write_plain
 from afs.media.reader import open_media
 from afs.presets import PRESETS
-from afs.service.overlay import write_overlay
+from afs.service.overlay import overlaid
 from afs.service.turns import Job
 from afs.service.visitors import Work
 from afs.swap.demo import demo_clip, sample_model
-from afs.swap.pipeline import swap
+from afs.swap.pipeline import Take, swap_by_each, target_faces
 from afs.training.model import Model
 from afs.training.train import create_pair
 
@@ -40,28 +41,34 @@ def first_look(job: Job, work: Work, faces: tuple[int, int], count: int, seconds
         write_plain(media, before, target.seen_at, target.seen_at + GLIMPSE_SECONDS)
     else:
         write_plain(media, before)
-    swap(model, before, after, consent=work.consent, method="warp", progress=lambda *_: job.check())
+    swap_by_each(model, open_media(before), model.target, {"warp": after}, lambda _: job.check(), consent=work.consent)
     work.method = "warp"
     work.show(before=before, after=after)
 
 
 def render(job: Job, work: Work) -> None:
-    """Swap the whole target with the network as it is now, or by `warp` if there is none yet."""
+    """Swap the whole target with the network as it is now, or by `warp` if there is none yet.
+
+    The original and its mask, as a browser can show them, are written in the same pass.
+    """
     job.begin("Swapping")
     job.give_way()
-    model, media, before = Model(work.model), open_media(work.target), _path(work, "before")
+    model, media = Model(work.model), open_media(work.target)
     method = model.settings.method if model.progress() else "warp"
-    if not before.exists():
-        write_plain(media, before)
-    after, mask = _path(work, "after"), _path(work, "mask")
-    options = {"consent": work.consent, "overwrite": True}
-    swap(model, work.target, after, method=method, face=work.face, progress=job.report, **options)
+    paths = {role: _path(work, role) for role in ("before", "after", "mask")}
+    with ExitStack() as stack:
+        wanted = {"before": not paths["before"].exists(), "mask": "mask" not in work.shown}
+        writers = {role: stack.enter_context(unmarked_writer(paths[role], media)) for role in wanted if wanted[role]}
+
+        def watch(take: Take) -> None:
+            for role, write in writers.items():
+                write(overlaid(take.original, take.shot) if role == "mask" else take.original)
+            job.report(take.index + 1, media.frame_count)
+
+        target = target_faces(model, media, work.face)
+        swap_by_each(model, media, target, {method: paths["after"]}, watch, consent=work.consent, overwrite=True)
     work.method = method
-    work.show(before=before, after=after)
-    if "mask" not in work.shown:
-        job.begin("Drawing the mask")
-        write_overlay(model, media, work.face, mask, job.report)
-        work.show(mask=mask)
+    work.show(**paths)
 
 
 def use_model(job: Job, work: Work) -> None:

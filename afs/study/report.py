@@ -1,15 +1,12 @@
 """A report as text for the terminal, and as HTML that needs no other file."""
 
-import io
 import math
-from collections.abc import Callable
 from html import escape
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 
-from afs.media.inline import data_url
+from afs.media.inline import figure_url
 from afs.study import plots
 from afs.study.analysis import Cell, Report
 from afs.study.scales import scale_title
@@ -73,18 +70,13 @@ def as_text(report: Report) -> str:
 
 def as_html(report: Report) -> str:
     """The report with its plots, as a piece of a page."""
-
-    def plot(draw: Callable[[Report], Figure]) -> str:
-        draw(report).savefig(png := io.BytesIO(), format="png", dpi=130)
-        return data_url(png.getvalue(), "image/png")
-
     templates = jinja2.Environment(loader=jinja2.PackageLoader("afs.study", "."), autoescape=True)
     return templates.get_template("report.html").render(
         report=report,
         tables=_tables(report),
         pairs_summary=_pairs_summary(report),
         most_listed=MOST_LISTED,
-        plot=plot,
+        plot=lambda draw: figure_url(draw(report), 130),
         plots=plots,
     )
 

@@ -73,16 +73,11 @@ def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
 
 def blend(shot: Shot, drawn: Drawn) -> np.ndarray:
     """The shot's patch with the new face in it."""
-
-    def placed(image: np.ndarray) -> np.ndarray:
-        matrix = shot.to_crop.scaled(len(image)).matrix(shot.box[:2])
-        return cv2.warpAffine(image, matrix, shot.patch.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-
     alpha, shift = matte(shot, drawn)
     behind, side = shot.patch, 1 / shot.to_crop.scale
     if shift is not None:
-        pixels = placed(cv2.transform(shift, shot.to_crop.inverse().matrix()[:, :2]))
+        pixels = shot.placed(cv2.transform(shift, shot.to_crop.inverse().matrix()[:, :2]))
         method = cv2.INTER_CUBIC if side < CRISP else cv2.INTER_LINEAR
         behind = cv2.remap(behind, pixels, None, method | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
-    share = placed(alpha)
-    return cv2.blendLinear(placed(sharpen(drawn.face, side)), behind, share, 1 - share)
+    share = shot.placed(alpha)
+    return cv2.blendLinear(shot.placed(sharpen(drawn.face, side)), behind, share, 1 - share)

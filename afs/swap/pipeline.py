@@ -1,7 +1,7 @@
 """Swap a clip or a photo: track, mask, draw, blend and mark, a few frames at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,17 +13,18 @@ from afs.faces.find import make_finder
 from afs.faces.likeness import PersonChooser
 from afs.faces.track import steady, track
 from afs.media.frame import Frame
-from afs.media.reader import open_media
+from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedWriter
 from afs.swap.blend import Drawn, blend
 from afs.swap.methods import METHODS, Method, trained_network
 from afs.swap.shots import Batch, Shot, mask, shoot
 from afs.swap.threads import ahead
 from afs.training.extract import extract
+from afs.training.faceset import FaceSet
 from afs.training.model import Model
 from afs.training.train import recogniser_for
 
-KNOWN_FACES = 32  # of the trained target, to know them again by
+KNOWN_FACES = 32  # of the target, to know them again by
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,14 @@ class Swapped:
     faces: int  # frames in which the target was found
 
 
-def target_chooser(model: Model, face: int | None = None) -> PersonChooser:
-    """Picks the trained target, or else whoever is the `face`th from the left."""
-    chooser, known = PersonChooser(face, recogniser_for(model.settings)), model.target.spread(KNOWN_FACES)
-    if face is None:
-        for index, points in enumerate(known.points):
-            chooser.learn(known.crop(index), points)
-    return chooser
+@dataclass(frozen=True)
+class Take:
+    """One frame as it was, and as each method left it. The results have no marks yet."""
 
-
-def shots_of(model: Model, frames: Iterable[Frame], chooser: PersonChooser) -> Iterator[Batch]:
-    """The frames in batches, each with the chosen person's masked face where it shows."""
-    return mask(ahead(shoot(steady(track(frames, make_finder(model.settings.finder), chooser)))), model.masker())
+    index: int
+    original: Frame
+    shot: Shot | None
+    results: dict[str, Frame]
 
 
 def swap(
@@ -56,32 +53,71 @@ def swap(
     face: int | None = None,
     overwrite: bool = False,
     quiet: bool = True,
-    progress: Callable[[int, int | None], object] | None = None,
 ) -> Swapped:
-    """Put the model's source in place of its target. `progress` is told the frames done, and about how many in all."""
-    record = require_consent(consent)
-    media, name = open_media(path), method or model.settings.method
-    network, chooser = trained_network(model, name), target_chooser(model, face)
+    """Put the model's source in place of its target, or of whoever is the `face`th from the left."""
+    require_consent(consent)
+    media, outs = open_media(path), {method or model.settings.method: out}
+    with tqdm(None, "swapping", media.frame_count, unit=" frames", disable=quiet or None, delay=0.5) as bar:
+        target = target_faces(model, media, face)
+        return swap_by_each(model, media, target, outs, lambda _: bar.update(), consent=consent, overwrite=overwrite)
+
+
+def swap_by_each(
+    model: Model,
+    media: Media,
+    target: FaceSet,
+    outs: Mapping[str, Path],
+    watch: Callable[[Take], object],
+    *,
+    consent: bool,
+    overwrite: bool = False,
+) -> Swapped:
+    """Write each method's result to its file in `outs`. The clip is read, tracked and masked once for them all."""
+    record, chooser = require_consent(consent), target_chooser(model, target)
+    networks = {name: trained_network(model, name) for name in outs}
     frames = faces = 0
-    with MarkedWriter(out, media, record, overwrite=overwrite) as writer:
-        target = model.target if face is None else extract([path], model.masker(), limit=KNOWN_FACES, face=face)
-        stream = _draw(shots_of(model, media.frames(), chooser), METHODS[name](model, network, target))
-        with closing(ahead(stream, depth=8)) as results:
-            for frame, result in tqdm(results, "swapping", media.frame_count, unit=" frames", disable=quiet or None):
-                if result:
-                    frame.paste(result[0].box, blend(*result))
-                writer.write(frame)
-                frames, faces = frames + 1, faces + bool(result)
-                if progress:
-                    progress(frames, media.frame_count)
+    with ExitStack() as stack:
+        writers = {n: stack.enter_context(MarkedWriter(o, media, record, overwrite=overwrite)) for n, o in outs.items()}
+        methods = {name: METHODS[name](model, network, target) for name, network in networks.items()}
+        sightings = steady(track(media.frames(), make_finder(model.settings.finder), chooser))
+        batches = mask(ahead(shoot(sightings)), model.masker())
+        for original, shot, drawn in stack.enter_context(closing(ahead(_draw(batches, methods), depth=8))):
+            results = {name: _blended(original, shot, drawn[name]) if shot else original for name in outs}
+            for name, result in results.items():
+                writers[name].write(result)
+            watch(Take(frames, original, shot, results))
+            frames, faces = frames + 1, faces + bool(shot)
         if not faces:
-            raise AfsError(f"{path}: {chooser.why_nobody()}")
+            raise AfsError(f"{media.path}: {chooser.why_nobody()}")
     return Swapped(frames, faces)
 
 
-def _draw(batches: Iterable[Batch], method: Method) -> Iterator[tuple[Frame, tuple[Shot, Drawn] | None]]:
+def target_faces(model: Model, media: Media, face: int | None = None) -> FaceSet:
+    """The trained target's, or else some of whoever is the `face`th from the left in `media`."""
+    if face is None:
+        return model.target
+    finder, recogniser = make_finder(model.settings.finder), recogniser_for(model.settings)
+    return extract([media.path], model.masker(), limit=KNOWN_FACES, face=face, finder=finder, recogniser=recogniser)
+
+
+def target_chooser(model: Model, target: FaceSet) -> PersonChooser:
+    chooser, known = PersonChooser(recogniser=recogniser_for(model.settings)), target.spread(KNOWN_FACES)
+    for index, points in enumerate(known.points):
+        chooser.learn(known.crop(index), points)
+    return chooser
+
+
+def _draw(
+    batches: Iterable[Batch], methods: dict[str, Method]
+) -> Iterator[tuple[Frame, Shot | None, dict[str, Drawn]]]:
     for batch in batches:
         shots = [shot for _, shot in batch if shot]
-        drawn = iter(method(shots) if shots else [])
+        drawn = {name: iter(method(shots)) for name, method in methods.items() if shots}
         for frame, shot in batch:
-            yield frame, (shot, next(drawn)) if shot else None
+            yield frame, shot, {name: next(faces) for name, faces in drawn.items() if shot}
+
+
+def _blended(original: Frame, shot: Shot, drawn: Drawn) -> Frame:
+    result = original.copy()
+    result.paste(shot.box, blend(shot, drawn))
+    return result

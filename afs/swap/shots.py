@@ -27,7 +27,7 @@ class Shot:
     points: np.ndarray  # (468, 3) in crop units
     small: np.ndarray  # the crop at MASK_SIZE
     visible: np.ndarray  # (MASK_SIZE, MASK_SIZE) in [0, 1]: uncovered face
-    frame: Frame | None = None  # if there is more to it than the patch; read before anything is pasted into it
+    frame: Frame | None = None  # if there is more to it than the patch
 
     @classmethod
     def of(cls, frame: Frame, points: np.ndarray) -> "Shot":
@@ -39,6 +39,11 @@ class Shot:
         if size <= MASK_SIZE:
             return resize(self.small, size)
         return crop(self.frame or Frame.from_rgb(self.patch), self.to_crop, size)
+
+    def placed(self, image: np.ndarray) -> np.ndarray:
+        """A square image that lies over the aligned crop, laid over the patch instead."""
+        matrix = self.to_crop.scaled(len(image)).matrix(self.box[:2])
+        return cv2.warpAffine(image, matrix, self.patch.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
 Batch = list[tuple[Frame, Shot | None]]

@@ -13,6 +13,7 @@ from afs.errors import AfsError
 from afs.faces.align import alignment, crop, crop_image
 from afs.faces.find import Finder, MeshFinder
 from afs.faces.mesh import outline_mask
+from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.training.seg.inputs import SIZE, landmark_cues
 
@@ -41,7 +42,7 @@ class Example:
 
 def to_bytes(mask: np.ndarray) -> np.ndarray:
     """A mask of booleans or probabilities, as levels up to 255."""
-    return (mask * 255.0 + 0.5).astype(np.uint8)
+    return mask * np.uint8(255) if mask.dtype == bool else (mask * 255.0 + 0.5).astype(np.uint8)
 
 
 def labelled_examples(labels: Sequence[Label]) -> tuple[list[Example], list[str]]:
@@ -66,24 +67,33 @@ def _faces_of(label: Label, finder: Finder) -> list[Example]:
     if not label.polygons:
         raise AfsError(f"{label.path}: it has no polygons")
     face, occluder = to_bytes(label.area("face")), to_bytes(label.area("occluder"))
-    found = finder.find(frame)
-    if not found and face.any():  # the detector gives up on a covered face before the landmark network does
+
+    def labelled(faces: list[np.ndarray]) -> list[Example]:
+        return [example for points in faces if (example := _example(label, frame, points, face, occluder))]
+
+    examples = labelled(finder.find(frame, small=False))
+    if not examples or len(examples) != sum(polygon.kind == "face" for polygon in label.polygons):
+        examples = labelled(finder.find(frame))  # the slow search for tiny faces
+    if not examples and face.any():  # the detector gives up on a covered face before the landmark network does
         left, top, width, height = cv2.boundingRect(face)
         box = np.tile([[left, top, 0.0], [left + width, top + height, 0.0]], (234, 1))
         box[[33, 263], 1] = top  # level eyes
-        found = [points] if (points := finder.follow(frame, box)) is not None else []
-    examples = []
-    for points in found:
-        to_crop = alignment(points)
-        outline = to_bytes(outline_mask(to_crop(points), SIZE))
-        area = crop_image(face, to_crop, SIZE) if face.any() else outline
-        hidden = crop_image(occluder, to_crop, SIZE)
-        if np.minimum(area if face.any() else hidden, outline).sum() > 0.02 * outline.sum():  # not a bystander
-            truth, known = cv2.subtract(np.minimum(area, outline), hidden), np.full_like(area, 255)
-            examples.append(Example(crop(frame, to_crop, SIZE), to_crop(points), truth, known, _group(label.image)))
+        examples = labelled([points] if (points := finder.follow(frame, box)) is not None else [])
     if not examples:
         raise AfsError(f"{label.image}: no face was found under its polygons")
     return examples
+
+
+def _example(label: Label, frame: Frame, points: np.ndarray, face: np.ndarray, occluder: np.ndarray) -> Example | None:
+    """None for a bystander, whom the label's masks do not touch."""
+    to_crop = alignment(points)
+    outline = to_bytes(outline_mask(to_crop(points), SIZE))
+    area = crop_image(face, to_crop, SIZE) if face.any() else outline
+    hidden = crop_image(occluder, to_crop, SIZE)
+    if np.minimum(area if face.any() else hidden, outline).sum() <= 0.02 * outline.sum():
+        return None
+    truth, known = cv2.subtract(np.minimum(area, outline), hidden), np.full_like(area, 255)
+    return Example(crop(frame, to_crop, SIZE), to_crop(points), truth, known, _group(label.image))
 
 
 def _group(image: Path) -> str:

@@ -1,11 +1,11 @@
 """Training and scoring on a user's folders of AST labels: what `afs seg train` and `afs seg eval` do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from afs.annotate.labels import Label, files_in, load_labels
+from afs.annotate.labels import Warn, files_in, read_labels
 from afs.consent import require_consent
 from afs.errors import AfsError
 from afs.training.seg.evaluate import cross_validate, score, summarise
@@ -13,20 +13,6 @@ from afs.training.seg.examples import Example, labelled_examples
 from afs.training.seg.occlude import Occluders, read_cutout
 from afs.training.seg.segmenter import Segmenter
 from afs.training.seg.train import Recipe, train
-
-Warn = Callable[[str], None]  # is given one line for each file that is left out
-
-
-def read_labels(folders: Sequence[Path], warn: Warn) -> list[Label]:
-    labels = []
-    for folder in folders:
-        good, errors = load_labels(folder)
-        for error in errors:
-            warn(error)
-        if not good:
-            raise AfsError(f"{folder}: it holds no labels that can be used")
-        labels += good
-    return labels
 
 
 def read_examples(folders: Sequence[Path], warn: Warn) -> list[Example]:

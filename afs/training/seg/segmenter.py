@@ -1,5 +1,7 @@
 """The trained segmenter: which pixels of a face are not hidden by anything."""
 
+import threading
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -18,6 +20,7 @@ from afs.training.seg.inputs import SIZE, landmark_cues, network_input
 
 FILE = "segmenter.safetensors"
 BATCH = 8  # more at once no longer fit a CPU's cache
+_finder, _FINDING = cache(MeshFinder), threading.Lock()  # a new finder's first frame takes twice as long
 
 
 class Segmenter:
@@ -43,9 +46,14 @@ class Segmenter:
         return masks
 
     def propose(self, rgb: np.ndarray) -> np.ndarray:
-        """The same for every face in a whole picture: float32 (H, W), all 0 if there is none."""
+        """The same for the faces in a whole picture: float32 (H, W), all 0 if there is none.
+
+        Tiny faces are slow to find, and are looked for only where there is no larger one.
+        """
         frame, whole = Frame.from_rgb(rgb), np.zeros(rgb.shape[:2], np.float32)
-        for points in MeshFinder().find(frame):
+        with _FINDING:
+            faces = _finder().find(frame, small=False) or _finder().find(frame)
+        for points in faces:
             to_crop = alignment(points)
             mask = self.visible(crop(frame, to_crop, SIZE)[None], to_crop(points)[None])[0]
             back = to_crop.scaled(SIZE).inverse().matrix()
