@@ -1,7 +1,6 @@
 """Train the small unguided generator that the notebooks take apart:  python scripts/train_lesson.py"""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,31 +15,17 @@ from afs.presets import PRESETS, Schedule
 from afs.swap.blend import blend
 from afs.swap.direct import relit
 from afs.swap.preview import stored_shots
-from afs.training.amazingfs import AmazingFS
+from afs.training.amazingfs import LOUD, AmazingFS
 from afs.training.checkpoint import save_checkpoint
 from afs.training.extract import outline_masker, with_masks
 from afs.training.faceset import FaceSet, encode
 from afs.training.loop import fit
 
-PRESET = replace(PRESETS["quick"], generator=CONFIG, schedule=Schedule(steps=1500, rate=2e-3), background=0.15)
+QUICK = PRESETS["quick"]
+# The code is tied to the landmarks' traits. Without that, each person gets codes of their own.
+LOSSES = replace(QUICK.losses, code=0.1 * LOUD**2)
+PRESET = replace(QUICK, generator=CONFIG, losses=LOSSES, schedule=Schedule(steps=1500, rate=2e-3), background=0.15)
 SIZE = 128
-CODE_WEIGHT = 0.1
-
-
-class SharedCode(AmazingFS):
-    """Adds a loss that ties the code to the landmarks' traits. Without it, each person gets codes of their own."""
-
-    def __init__(self, people: list[FaceSet]) -> None:
-        super().__init__(people, PRESET)
-        self.register_buffer("traits", torch.cat([traits(faces) for faces in people]), persistent=False)
-        self.latest: dict[str, Any] = {}
-        self.examples.register_forward_hook(lambda _, __, batch: self.latest.update(index=batch.index))
-        self.generator.inter.squeeze.register_forward_hook(lambda _, __, code: self.latest.update(code=code))
-
-    def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, torch.Tensor]:
-        losses = super().forward(rng, fraction)
-        code = (self.latest["code"] - self.traits[self.latest["index"]]).abs().mean()
-        return losses | {"code": code, "total": losses["total"] + CODE_WEIGHT * code}
 
 
 def animated_source(frames: FaceSet) -> FaceSet:
@@ -60,7 +45,8 @@ def main() -> None:
     faces = samples.uncovered()
     even, odd = (faces[np.arange(first, len(faces), 2)] for first in (0, 1))  # no frame serves both people
     torch.manual_seed(0)
-    task = SharedCode([animated_source(odd), even])
+    task = AmazingFS(people := [animated_source(odd), even], PRESET)
+    task.examples.traits = np.concatenate([traits(faces) for faces in people]) / LOUD  # the lesson's, in deviations
     save_checkpoint(WEIGHTS, task.generator, fit(task, PRESET.schedule))
 
 
