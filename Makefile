@@ -18,6 +18,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 
 .venv/ready: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "afs needs Python 3.11 or later: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile -e ".[dev]"
 	touch $@

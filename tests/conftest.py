@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from afs.downloads import fetch
-from afs.files import home
+from afs.downloads import DOWNLOADS, fetch
+from afs.files import copy_file
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -26,9 +26,9 @@ def need(present, reason):
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):
     """Keep the tests out of the user's own data, but share their downloads."""
-    downloads, folder = home() / "downloads", tmp_path_factory.mktemp("home")
-    fetch("facemesh.tflite"), fetch("demo.mp4")
-    shutil.copytree(downloads, folder / "downloads")
+    folder = tmp_path_factory.mktemp("home")
+    for name in (name for name, download in DOWNLOADS.items() if download.sha256):
+        copy_file(fetch(name), folder / "downloads" / name)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AFS_HOME", str(folder))
         patch.delenv("AFS_MODELS", raising=False)

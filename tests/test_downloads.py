@@ -9,7 +9,9 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
+from safetensors.numpy import save
 
 from afs import downloads
 from afs.cli import main
@@ -118,8 +120,8 @@ def test_arcface_that_breaks_off_is_fetched_again(server, monkeypatch, tmp_path)
 
 @pytest.mark.parametrize(("name", "load"), [("facemesh.tflite", MeshFinder), ("vgg16.safetensors", VGGFeatures)])
 def test_a_model_that_was_copied_in_part_is_named(name, load, tmp_path, monkeypatch):
-    with fetch(name).open("rb") as whole:
-        (tmp_path / name).write_bytes(whole.read(500_000))
+    whole = fetch(name).read_bytes() if load is MeshFinder else save({"weight": np.zeros(1000)})
+    (tmp_path / name).write_bytes(whole[: len(whole) // 2])
     monkeypatch.setenv("AFS_MODELS", str(tmp_path))
     with pytest.raises(AfsError, match=f"{name}: the file is damaged or cut short"):
         load()

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -12,6 +13,8 @@ from afs.errors import AfsError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file has no ↑, α or 课
+        sys.stdout.reconfigure(errors="replace")
     parser = argparse.ArgumentParser(prog="afs", description="AmazingFS: face swapping with consent and marks.")
     parser.add_argument("--version", action="version", version=f"afs {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -6,11 +6,11 @@ from playwright.sync_api import expect
 
 from afs.annotate.labels import Label
 from afs.course.samples import workspace
-from tests.annotate.test_editor import PATIENCE, Editor, jupyterlab, page  # noqa: F401
+from tests.annotate.driving import PATIENCE, Editor
 from tests.course.notebooks import FOLDER
 
 
-def test_a_slider_and_the_polygon_editor(jupyterlab, page, tmp_path):  # noqa: F811
+def test_a_slider_and_the_polygon_editor(jupyterlab, page, tmp_path):
     shutil.copy(FOLDER / "06_segmentation.ipynb", tmp_path)
     page.goto(jupyterlab.replace("annotate.ipynb", "06_segmentation.ipynb"))
     page.get_by_text("| Idle").wait_for()

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -45,3 +47,9 @@ def test_the_demo_study_starts_empty_and_keeps_its_key_without_a_network(monkeyp
     study = owned_study(re.search(r"key: (\S+)", printed)[1])
     assert "No link yet" in printed and len(list(study.folder.iterdir())) == 6
     assert main(["study", "report", study.id]) == 1
+
+
+def test_a_report_goes_into_a_pipe_that_lacks_its_letters(tmp_path):
+    (tmp_path / "r.csv").write_text("stimulus,rater,score\n课,a,1\n课,b,2\n", encoding="utf-8")
+    command = [sys.executable, "-m", "afs", "study", "report", tmp_path / "r.csv"]
+    assert b"Raters: 2" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})

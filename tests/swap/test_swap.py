@@ -133,3 +133,34 @@ def test_a_stage_run_ahead_keeps_its_order_and_passes_on_its_error():
     with pytest.raises(ZeroDivisionError):
         seen.extend(ahead(6 // n for n in (3, 2, 1, 0)))
     assert seen == [2, 3, 6]
+
+
+def sideways(photo, path):
+    exif = Image.Exif()
+    exif[0x0112], exif[0x8825] = 6, {1: "N", 2: (0.0, 0.0, 1.0)}  # orientation, and GPS
+    photo.rotate(90, expand=True).save(path, exif=exif, quality=95)
+
+
+def grey(photo, path):
+    photo.convert("L").save(path)
+
+
+def cut_out(photo, path):
+    photo.putalpha(Image.radial_gradient("L").resize(photo.size).point(lambda level: 255 * (level < 170)))
+    photo.save(path, quality=95)
+
+
+@pytest.mark.parametrize(("name", "save"), [("课堂 (1).JPG", sideways), ("grey.png", grey), ("alpha.webp", cut_out)])
+def test_photos_as_people_save_them_swap_like_clean_ones_in_either_role(name, save, pair, tmp_path):
+    def swapped(source, target, name):
+        model = create_pair([source], [target], tmp_path / name, consent=True, method="warp")
+        swap(model, target, out := tmp_path / f"{name}.png", consent=True)
+        with Image.open(out) as result:
+            assert not result.getexif()
+        return cv2.cvtColor(faces(out)[0][0][24:104, 32:96], cv2.COLOR_RGB2GRAY)
+
+    Image.fromarray(pair.target.crop(0)).save(actor := tmp_path / "actor.png")
+    save(Image.open(PORTRAITS[0]), saved := tmp_path / name)
+    for role, order in (("source", 1), ("target", -1)):
+        clean, theirs = (swapped(*(photo, actor)[::order], f"{role}-{photo.stem}") for photo in (PORTRAITS[0], saved))
+        assert cv2.PSNR(clean, theirs) > 28

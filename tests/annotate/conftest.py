@@ -1,0 +1,3 @@
+from tests.annotate.driving import jupyterlab, page
+
+__all__ = ["jupyterlab", "page"]
