@@ -20,6 +20,7 @@ from afs.media.reader import PHOTO_SUFFIXES, open_media
 FORMAT_VERSION = 1
 MAX_POINTS = 5000  # in one polygon
 MAX_SHAPES = 500  # in one file
+MAX_BYTES = 200 * 10**6  # LabelMe embeds the image
 
 Kind = Literal["face", "occluder"]
 KINDS: dict[str, Kind] = {
@@ -97,6 +98,8 @@ def check(content: Any, path: Path) -> Document:
 
 def read(path: Path) -> Any:
     try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise AfsError(f"{path}: {size / 1e6:,.0f} MB is over the limit of {MAX_BYTES / 1e6:g} MB")
         return json.loads(path.read_bytes())
     except OSError as error:
         raise AfsError(f"{path}: could not be read ({error.strerror})") from error

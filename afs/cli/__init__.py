@@ -28,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (AfsError, OSError) as error:
         print(f"afs: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("afs: there is not enough memory for this input", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     finally:

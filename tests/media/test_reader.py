@@ -1,13 +1,8 @@
 """What is refused, and how."""
 
 import socket
-import struct
-import subprocess
-import sys
-import zlib
 
 import pytest
-from PIL import Image
 
 from afs.errors import AfsError
 from afs.media.reader import Limits, media_files, open_media
@@ -57,25 +52,6 @@ def test_each_limit_holds(clean, variant):
     refused(clean, "limit of 0.5 seconds", seconds=0.5)
     refused(variant("no_duration.mkv", "-c copy -live 1"), "limit of 0.5 seconds", seconds=0.5)
     assert open_media(clean, Limits(clip_pixels=160 * 128, frames=25, seconds=1.1)).frame_count == 25
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="caps memory the Linux way")
-def test_huge_pictures_are_refused_in_little_memory(tmp_path, variant):
-    png, clip = tmp_path / "huge.png", variant("huge.avi", "-frames:v 1 -an -c:v mjpeg")
-    Image.new("RGB", (2, 2)).save(png)
-    data, header = png.read_bytes(), b"IHDR" + struct.pack(">II5B", 13_000, 13_000, 8, 2, 0, 0, 0)
-    png.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
-    small, huge = (b"\xff\xc0\x00\x11\x08" + struct.pack(">HH", *size) for size in ((128, 160), (16_000, 16_000)))
-    clip.write_bytes(clip.read_bytes().replace(small, huge))  # the container still says 160×128
-    program = (
-        "import resource, sys, afs.media.verify; from afs.cli import main\n"
-        "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
-        "resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000,) * 2)\n"
-        "print([main(['verify', name]) for name in sys.argv[1:]])"
-    )
-    run = subprocess.run([sys.executable, "-c", program, png, clip], capture_output=True, text=True, check=True)
-    assert run.stdout == "[1, 1]\n"
-    assert ["over the limit" in line for line in run.stderr.splitlines()] == [True, True]
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".m3u8", ".ffconcat"])

@@ -1,0 +1,59 @@
+"""Past each stated limit comes a refusal, before the memory for the input is taken."""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+import zlib
+
+import pytest
+from PIL import Image
+
+from afs.annotate.labelme import MAX_BYTES, MAX_POINTS
+from afs.media.base import Limits
+
+PROGRAM = """
+import json, resource, sys
+import afs.annotate.export, afs.media.verify
+from afs.cli import main
+
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000,) * 2)
+print([main(command) for command in json.loads(sys.argv[1])])
+"""
+
+
+def huge_photo(path):
+    Image.new("RGB", (2, 2)).save(path)
+    data, header = path.read_bytes(), b"IHDR" + struct.pack(">II5B", 13_000, 13_000, 8, 2, 0, 0, 0)
+    path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+
+
+def huge_frame(path, ffmpeg):
+    """The container still says 160×128."""
+    ffmpeg("-f", "lavfi", "-i", "color=s=160x128", "-frames:v", 1, "-c:v", "mjpeg", path)
+    small, huge = (b"\xff\xc0\x00\x11\x08" + struct.pack(">HH", *size) for size in ((128, 160), (16_000, 16_000)))
+    path.write_bytes(path.read_bytes().replace(small, huge))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory the Linux way")
+def test_what_is_too_large_is_refused_in_little_memory(ffmpeg, tmp_path):
+    huge_photo(tmp_path / "huge.png")
+    huge_frame(tmp_path / "huge.avi", ffmpeg)
+    ffmpeg("-f", "lavfi", "-i", "color=s=32x32:r=1/3600:d=18000", "-c:v", "mjpeg", tmp_path / "long.mkv")
+    shape = {"label": "face", "points": [[1, 2]] * 40 * MAX_POINTS}
+    (tmp_path / "many.json").write_text(json.dumps({"imagePath": "many.png", "shapes": [shape]}))
+    for name, size in (("big.mp4", Limits().file_bytes), ("big.json", MAX_BYTES)):
+        (tmp_path / name).touch()
+        os.truncate(tmp_path / name, size + 1)  # sparse: it takes no room
+
+    commands = [["verify", name] for name in ("huge.png", "huge.avi", "long.mkv", "big.mp4")]
+    commands.append(["seg", "export", ".", "--out", "coco.json"])
+    run = subprocess.run(
+        [sys.executable, "-c", PROGRAM, json.dumps(commands)], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.stdout == "[1, 1, 1, 1, 1]\n", run.stderr
+    causes = ["110 megapixels", "limit on pixels", "14,400 seconds", "50,000 MB", "200 MB", "at most 5000", "no labels"]
+    for line, cause in zip(run.stderr.splitlines(), causes, strict=True):
+        assert cause in line
