@@ -69,10 +69,13 @@ def damaged(name: str) -> AfsError:
 
 
 def _from_hub(download: Download) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
 
-    cached = try_to_load_from_cache(download.origin, download.path)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(download.origin, download.path))
+    if isinstance(cached := hub.try_to_load_from_cache(download.origin, download.path), str):
+        return Path(cached)
+    # This fails at once on a machine that is offline, where the download would go on trying for half a minute.
+    hub.get_hf_file_metadata(hub.hf_hub_url(download.origin, download.path))
+    return Path(hub.hf_hub_download(download.origin, download.path))
 
 
 def _from_wheel(name: str) -> Path:
