@@ -22,6 +22,8 @@ from afs.media.sound import Sound
 MIME_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 # No B-frames: with them, the MP4's own length goes wrong when frames come at uneven times.
 X264 = {"preset": "veryfast", "crf": "18", "bf": "0"}
+# Beyond 1080p, the frames that x264 looks ahead to take hundreds of MB, and a comparison has several encoders.
+LARGE, FRUGAL = 1920 * 1080, {"x264-params": "rc-lookahead=2:sync-lookahead=0"}
 TIMESCALE = 360_000  # ticks a second that suit every usual frame rate
 
 
@@ -138,7 +140,8 @@ class ClipEncoder:
             self._output.close()
 
     def _begin(self, frame: YuvFrame) -> VideoStream:
-        stream = cast(VideoStream, self._output.add_stream("libx264", self._rate, dict(X264)))
+        options = X264 | (FRUGAL if frame.width * frame.height > LARGE else {})
+        stream = cast(VideoStream, self._output.add_stream("libx264", self._rate, options))
         codec = stream.codec_context
         colour = self.colour = frame.colour
         codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "yuv420p"
