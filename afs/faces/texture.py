@@ -1,5 +1,7 @@
 """Textures: faces unwrapped onto the atlas, with whatever covered them painted out."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -26,6 +28,13 @@ def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int)
     clear = cv2.erode(sample(visible, positions), np.ones((3, 3))).astype(np.float32) / 255
     trust = _without_background(resize(texture, COARSE), face) * clear**2 * (facing / 0.3).clip(0, 1) ** 2
     return texture, resize(cv2.GaussianBlur(trust, (0, 0), 0.7) ** 3, size)[..., None] + 1e-6
+
+
+@cache
+def inner_face() -> np.ndarray:
+    """A soft mask on the atlas of where the landmarks are sure to show face: 0 at its sides, and 1 over the eyes."""
+    inner = cv2.erode(regions()[..., 0], cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (23, 9)))
+    return cv2.GaussianBlur(inner, (0, 0), 2)
 
 
 def _without_background(texture: np.ndarray, face: np.ndarray) -> np.ndarray:

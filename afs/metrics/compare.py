@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from types import MappingProxyType
 
@@ -56,6 +57,7 @@ def compare(
     judge: str | None = None,
     gallery: Path | None = None,
     lpips: bool = True,
+    grid: bool = True,
 ) -> Comparison:
     """Compare `methods` (by default all) and other tools' results on the target in `path`. `out` is new or empty.
 
@@ -101,7 +103,7 @@ def compare(
             )
         stages.begin("swapping", 1 + len(names))
         write_still(out / comparison.source, portrait(model.source))
-        _write_clips(model, media, target, track, comparison, out, stages.at)
+        _write_clips(model, media, target, track, comparison, out, grid, stages.at)
         readings = {ORIGINAL: scorer(scorer.original)}
         for name, file in comparison.results.items():
             stages.begin(f"measuring {name}")
@@ -122,6 +124,7 @@ def _write_clips(
     track: Track,
     comparison: Comparison,
     out: Path,
+    with_grid: bool,
     report: Callable[[float], None],
 ) -> None:
     """Our results, the original, the grid and the strip, in one pass over the clip. The added results are there."""
@@ -130,13 +133,14 @@ def _write_clips(
     strip, grid = pictures.Strip(out, comparison, list(track.places)), pictures.Grid(out, comparison, media)
     with (
         unmarked_writer(original := out / comparison.target, media) as write_original,
-        MarkedWriter(original.with_stem("grid"), media, record) as grid_writer,
+        MarkedWriter(original.with_stem("grid"), media, record) if with_grid else nullcontext() as grid_writer,
     ):
 
         def watch(take: Take) -> None:
             frames = {ORIGINAL: take.original, **take.results} | {name: next(clip) for name, clip in added.items()}
             write_original(take.original)
-            grid_writer.write(grid(frames))
+            if grid_writer:
+                grid_writer.write(grid(frames))
             strip.add(take.index, frames)
             report((take.index + 1) / len(track.times))
 

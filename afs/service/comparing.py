@@ -57,6 +57,7 @@ def run(
         train=False,
         face=work.face,
         lpips=False,  # a 553 MB download, and slower than all the rest
+        grid=False,  # the page plays the clips side by side itself
     )
     _publish(work, folder, comparison)
 

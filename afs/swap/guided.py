@@ -11,7 +11,7 @@ from torch import Tensor
 from afs.faces.align import resize
 from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
 from afs.faces.shape import attitude, shut, wanted_shape
-from afs.faces.texture import grade, teeth_brightness
+from afs.faces.texture import grade, inner_face, teeth_brightness
 from afs.nets.guide import guide_input
 from afs.nets.tensors import to_images, to_tensor
 from afs.swap.blend import Drawn
@@ -52,7 +52,7 @@ class Guided:
     def __call__(self, shots: Sequence[Shot]) -> list[Drawn]:
         layouts = [self.lay_out(shot) for shot in shots]
         inputs = self.inputs(layouts)
-        faces = to_images(self.painter(inputs) if self.painter else inputs[:, :3])
+        faces = to_images(self._refined(inputs, layouts))
         drawn = []
         for layout, face, (outline, eyes, lent) in zip(layouts, faces, inputs[:, 4:].numpy(), strict=True):
             face = self._add_detail(face, layout, np.maximum(eyes, lent) if self.painter else lent)
@@ -77,12 +77,26 @@ class Guided:
 
         source = to_tensor(np.stack([warped(at.texture, at) for at in layouts]))
         usual = to_tensor(np.stack([warped(at.usual, at) for at in layouts]))
-        target = to_tensor(np.stack([sample(at.shot.crop(self.size), at.origin, cv2.INTER_CUBIC) for at in layouts]))
+        target = self._target(layouts)
         parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
         visible = torch.from_numpy(np.stack([sample(at.shot.visible, at.origin) for at in layouts]))[:, None]
         lids = torch.from_numpy(np.stack([shut(at.shot.small, at.shot.points, self.target.rest) for at in layouts]))
         target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
         return guide_input(source, target, usual, parts.contiguous(), visible, lids)
+
+    def _target(self, layouts: Sequence[Layout]) -> Tensor:
+        """The target's own face, in the wanted shape."""
+        return to_tensor(np.stack([sample(at.shot.crop(self.size), at.origin, cv2.INTER_CUBIC) for at in layouts]))
+
+    def _refined(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:
+        """At the rim the generator learns the source's hair and wall, so there it may only move towards the frame."""
+        guide = inputs[:, :3]
+        if not self.painter:
+            return guide
+        painted, target = self.painter(inputs), self._target(layouts)
+        rim = painted.clamp(torch.minimum(guide, target), torch.maximum(guide, target))
+        inner = torch.from_numpy(np.stack([sample(inner_face(), at.uv) for at in layouts]))[:, None]
+        return torch.lerp(rim, painted, inner)
 
     def _add_detail(self, face: np.ndarray, layout: Layout, targets: np.ndarray) -> np.ndarray:
         """The network works at one size. What is finer comes from the source, or within `targets` from the target."""

@@ -4,6 +4,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from afs.cli import main
@@ -16,9 +17,11 @@ from afs.media.reader import open_media
 from afs.media.verify import verify
 from afs.swap.blend import Drawn, blend
 from afs.swap.demo import PORTRAITS, sample_model
+from afs.swap.guided import Guided
 from afs.swap.pipeline import swap
 from afs.swap.preview import stored_shots
 from afs.swap.threads import ahead
+from afs.training.appearance import Appearance
 from afs.training.train import create_pair, train
 from tests.faces.test_geometry import MEAN, posed
 
@@ -164,3 +167,12 @@ def test_photos_as_people_save_them_swap_like_clean_ones_in_either_role(name, sa
     for role, order in (("source", 1), ("target", -1)):
         clean, theirs = (swapped(*(photo, actor)[::order], f"{role}-{photo.stem}") for photo in (PORTRAITS[0], saved))
         assert cv2.PSNR(clean, theirs) > 28
+
+
+def test_the_generator_draws_the_features_but_cannot_bring_a_wall_to_the_rim(pair):
+    looks, (shot,) = [Appearance.of(faces) for faces in pair.people], stored_shots(pair.target.spread(1))
+    face = Guided(*looks, lambda inputs: 0 * inputs[:, :3] + torch.tensor([-1, -1, 1])[:, None, None])([shot])[0].face
+    x, y = (len(face) * shot.points[:, :2]).astype(int).T
+    blueness = face[y, x, 2].astype(int) - face[y, x, 0]
+    assert blueness[[132, 58, 361, 288, 127, 356]].max() < 40  # cheeks and temples
+    assert blueness[[1, 33, 263, 61, 291]].min() > 150  # the nose, and the corners of the eyes and the mouth
