@@ -170,7 +170,7 @@ def test_photos_as_people_save_them_swap_like_clean_ones_in_either_role(name, sa
 
 
 def test_the_generator_draws_the_features_but_cannot_bring_a_wall_to_the_rim(pair):
-    looks, (shot,) = [Appearance.of(faces) for faces in pair.people], stored_shots(pair.target.spread(1))
+    looks, (shot,) = [Appearance.of(pair.source)] * 2, stored_shots(pair.source.spread(1))
     face = Guided(*looks, lambda inputs: 0 * inputs[:, :3] + torch.tensor([-1, -1, 1])[:, None, None])([shot])[0].face
     x, y = (len(face) * shot.points[:, :2]).astype(int).T
     blueness = face[y, x, 2].astype(int) - face[y, x, 0]
