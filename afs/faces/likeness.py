@@ -5,7 +5,6 @@ import numpy as np
 
 from afs.faces.align import alignment, crop, resize
 from afs.faces.landmarks import extent, mean_face
-from afs.faces.lineup import LineUp
 from afs.faces.mesh import regions, sample, to_atlas
 from afs.faces.recognise import Recogniser
 from afs.faces.shape import expression, frontal
@@ -54,11 +53,6 @@ class PersonChooser:
     def start_file(self) -> None:
         """The user says that the next file shows the person, so its best face is taken however unlike it is."""
         self._vouched, self.most_faces = True, 0
-
-    def meet(self, people: LineUp | None) -> None:
-        """Get to know the person in a line-up, if it has enough people, before the clip is followed from its start."""
-        if people:
-            self.choose(people.frame, people.faces)
 
     @property
     def knows_them(self) -> bool:

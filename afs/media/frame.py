@@ -57,8 +57,11 @@ class Frame(ABC):
         """A frame that holds a copy of a uint8 H×W×3 picture."""
         return RgbFrame(rgb, time)
 
-    def copy(self) -> "Frame":
-        return deepcopy(self)
+    def pasted(self, box: Box, rgb: np.ndarray) -> "Frame":
+        """As `paste`, but on a copy."""
+        result = deepcopy(self)
+        result.paste(box, rgb)
+        return result
 
     def snap(self, left: float, top: float, right: float, bottom: float) -> Box:
         """Grow a box to even coordinates and clip it to the frame. A box outside the frame comes back empty."""

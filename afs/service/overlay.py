@@ -18,6 +18,5 @@ def overlaid(frame: Frame, shot: Shot | None) -> Frame:
     shares = np.dstack([shot.visible, (outline_mask(shot.points, MASK_SIZE) - shot.visible).clip(0)])
     total = shares.sum(2)
     tint = shot.placed(cv2.convertScaleAbs(shares @ COLOURS / np.maximum(total, 1e-3)[..., None]))
-    share, result = shot.placed(STRENGTH * total), frame.copy()
-    result.paste(shot.box, cv2.blendLinear(tint, shot.patch, share, 1 - share))
-    return result
+    share = shot.placed(STRENGTH * total)
+    return frame.pasted(shot.box, cv2.blendLinear(tint, shot.patch, share, 1 - share))

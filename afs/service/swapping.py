@@ -68,7 +68,7 @@ def render(job: Job, work: Work) -> None:
         target = target_faces(model, media, work.face)
         swap_by_each(model, media, target, {method: paths["after"]}, watch, consent=work.consent, overwrite=True)
     work.method = method
-    work.show(**paths)
+    work.show(**{role: paths[role] for role in ("before", "after", *writers)})
 
 
 def use_model(job: Job, work: Work) -> None:

@@ -33,6 +33,7 @@ class Layout:
     usual: np.ndarray  # the target's
     uv: np.ndarray  # where each pixel lies in a texture
     origin: np.ndarray  # and where in the shot's crop
+    own: np.ndarray  # the target's own face, moved so
 
 
 def teeth_gain(source: Appearance, target: Appearance) -> float:
@@ -67,7 +68,8 @@ class Guided:
         weights = self.source.weights(shown)
         # The cue must add the expression that the source's texture lacks, and no more.
         shown[2:] = weights @ self.source.attitudes[:, 2:]
-        return Layout(shot, self.source.texture(weights), self.target.texture(self.target.weights(shown)), uv, origin)
+        textures = self.source.texture(weights), self.target.texture(self.target.weights(shown))
+        return Layout(shot, *textures, uv, origin, sample(shot.crop(self.size), origin, cv2.INTER_CUBIC))
 
     def inputs(self, layouts: Sequence[Layout]) -> Tensor:
         """What the generator sees. Its first three channels are the guide."""
@@ -77,23 +79,19 @@ class Guided:
 
         source = to_tensor(np.stack([warped(at.texture, at) for at in layouts]))
         usual = to_tensor(np.stack([warped(at.usual, at) for at in layouts]))
-        target = self._target(layouts)
+        target = to_tensor(np.stack([at.own for at in layouts]))
         parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
         visible = torch.from_numpy(np.stack([sample(at.shot.visible, at.origin) for at in layouts]))[:, None]
         lids = torch.from_numpy(np.stack([shut(at.shot.small, at.shot.points, self.target.rest) for at in layouts]))
         target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
         return guide_input(source, target, usual, parts.contiguous(), visible, lids)
 
-    def _target(self, layouts: Sequence[Layout]) -> Tensor:
-        """The target's own face, in the wanted shape."""
-        return to_tensor(np.stack([sample(at.shot.crop(self.size), at.origin, cv2.INTER_CUBIC) for at in layouts]))
-
     def _refined(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:
         """At the rim the generator learns the source's hair and wall, so there it may only move towards the frame."""
         guide = inputs[:, :3]
         if not self.painter:
             return guide
-        painted, target = self.painter(inputs), self._target(layouts)
+        painted, target = self.painter(inputs), to_tensor(np.stack([at.own for at in layouts]))
         rim = painted.clamp(torch.minimum(guide, target), torch.maximum(guide, target))
         inner = torch.from_numpy(np.stack([sample(inner_face(), at.uv) for at in layouts]))[:, None]
         return torch.lerp(rim, painted, inner)

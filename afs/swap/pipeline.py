@@ -14,7 +14,7 @@ from afs.faces.likeness import PersonChooser
 from afs.faces.track import steady, track
 from afs.media.frame import Frame
 from afs.media.reader import Media, open_media
-from afs.media.writer import MarkedWriter
+from afs.media.writer import MarkedWriter, check_output
 from afs.swap.blend import Drawn, blend
 from afs.swap.methods import METHODS, Method, trained_network
 from afs.swap.shots import Batch, Shot, mask, shoot
@@ -57,6 +57,7 @@ def swap(
     """Put the model's source in place of its target, or of whoever is the `face`th from the left."""
     require_consent(consent)
     media, outs = open_media(path), {method or model.settings.method: out}
+    check_output(Path(out), media, overwrite)  # before `face` is looked for, which reads the whole clip
     with tqdm(None, "swapping", media.frame_count, unit=" frames", disable=quiet or None, delay=0.5) as bar:
         target = target_faces(model, media, face)
         return swap_by_each(model, media, target, outs, lambda _: bar.update(), consent=consent, overwrite=overwrite)
@@ -82,7 +83,7 @@ def swap_by_each(
         sightings = steady(track(media.frames(), make_finder(model.settings.finder), chooser))
         batches = mask(ahead(shoot(sightings)), model.masker())
         for original, shot, drawn in stack.enter_context(closing(ahead(_draw(batches, methods), depth=8))):
-            results = {name: _blended(original, shot, drawn[name]) if shot else original for name in outs}
+            results = {n: original.pasted(shot.box, blend(shot, drawn[n])) if shot else original for n in outs}
             for name, result in results.items():
                 writers[name].write(result)
             watch(Take(frames, original, shot, results))
@@ -115,9 +116,3 @@ def _draw(
         drawn = {name: iter(method(shots)) for name, method in methods.items() if shots}
         for frame, shot in batch:
             yield frame, shot, {name: next(faces) for name, faces in drawn.items() if shot}
-
-
-def _blended(original: Frame, shot: Shot, drawn: Drawn) -> Frame:
-    result = original.copy()
-    result.paste(shot.box, blend(shot, drawn))
-    return result

@@ -61,8 +61,8 @@ def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
 
 def _faces(media: Media, step: int, finder: Finder, chooser: PersonChooser) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     chooser.start_file()
-    if not (media.is_photo or chooser.knows_them):
-        chooser.meet(line_up(media, finder))
+    if not (media.is_photo or chooser.knows_them) and (people := line_up(media, finder)):
+        chooser.choose(people.frame, people.faces)  # it then knows them when the clip is followed from its start
     for sighting in track(media.frames(step), finder, chooser):
         if sighting.points is not None:
             to_crop = alignment(sighting.points)
