@@ -25,9 +25,7 @@ def open_container(path: Path, limits: Limits) -> Iterator[InputContainer]:
     """Open a clip. FFmpeg's errors, then or within the block, become errors that name the file."""
     allowed = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
     try:
-        container = av.open(
-            f"file:{path.absolute()}", container_options=allowed, options=pixel_cap(limits), metadata_errors="ignore"
-        )
+        container = av.open(f"file:{path.absolute()}", container_options=allowed, options=pixel_cap(limits))
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged, cut short, or not a clip or photo"
         raise AfsError(f"{path}: could not be read ({cause})") from error
