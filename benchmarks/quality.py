@@ -22,8 +22,8 @@ from afs.faces.align import alignment, crop
 from afs.faces.find import MeshFinder
 from afs.media.reader import open_media
 from afs.metrics.perceptual import lpips_distance
+from afs.model.folder import Model
 from afs.swap.pipeline import swap
-from afs.training.model import Model
 from scripts.split import BENCHMARK, clip_people
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -23,16 +23,16 @@ import cv2
 import pandas as pd
 
 from afs.annotate.session import AnnotationSession
+from afs.demo import PORTRAITS
+from afs.methods.trainable import TRAINABLE
 from afs.metrics.compare import compare
+from afs.model.folder import Model
+from afs.segment.segmenter import Segmenter
 from afs.study.analysis import analyse
 from afs.study.create import create_study
 from afs.study.design import Trial
 from afs.study.ratings import read_csv
 from afs.study.report import as_html
-from afs.swap.demo import PORTRAITS
-from afs.training.methods import TRAINABLE
-from afs.training.model import Model
-from afs.training.seg.segmenter import Segmenter
 from afs.training.train import create_pair, train
 from benchmarks.quality import METHODS
 from benchmarks.timing import AFS, FFMPEG, run, signer_at_720p, timed, transcode

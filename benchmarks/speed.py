@@ -12,12 +12,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from afs.demo import PORTRAITS, demo_clip, sample_model
 from afs.faces.fan import FanFinder
 from afs.faces.find import Finder, MeshFinder
 from afs.media.reader import open_media
-from afs.swap.demo import PORTRAITS, demo_clip, sample_model
+from afs.model.folder import Model
 from afs.swap.pipeline import swap
-from afs.training.model import Model
 from afs.training.train import create_pair, train
 from benchmarks.timing import AFS, SIGNER, looped, run, signer_at_720p, timed, transcode
 from tests.faces.fan_weights import write_random_weights

@@ -23,14 +23,14 @@ from afs.faces.find import MeshFinder
 from afs.faces.mesh import outline_mask
 from afs.media.frame import Frame
 from afs.media.reader import open_media
-from afs.training.seg.adapt import adapt
-from afs.training.seg.evaluate import score, summarise
-from afs.training.seg.examples import Example, labelled_examples, to_bytes
-from afs.training.seg.inputs import SIZE
-from afs.training.seg.occlude import Occluders, Scene, as_skin
-from afs.training.seg.segmenter import Segmenter
+from afs.segment.adapt import adapt
+from afs.segment.evaluate import score, summarise
+from afs.segment.examples import Example, labelled_examples, to_bytes
+from afs.segment.inputs import SIZE
+from afs.segment.occlude import Occluders, Scene, as_skin
+from afs.segment.segmenter import Segmenter
 
-DEMO_LABELS = Path(__file__).parents[1] / "tests/training/seg/samples"
+DEMO_LABELS = Path(__file__).parents[1] / "tests/segment/samples"
 SWEPT = ("hands/hand1", "objects/tools_hammer", "objects/tools_toolbox", "objects/tools_wrench", "objects/tools_saw")
 
 

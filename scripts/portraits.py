@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 from split import london_people
 
+from afs.demo import PORTRAITS
 from afs.faces.align import CENTRE, Similarity, alignment, crop
 from afs.faces.find import MeshFinder
 from afs.faces.mesh import outline_mask, sample, warp_maps, with_ring
 from afs.media.reader import open_media
-from afs.swap.demo import PORTRAITS
 
 PEOPLE = 12
 SIZE = 512

@@ -11,10 +11,10 @@ from afs.faces.align import alignment, crop
 from afs.faces.find import MeshFinder
 from afs.faces.mesh import fill, outline_mask, silhouette
 from afs.media.reader import open_media
-from afs.training.seg.drawn import premultiply
-from afs.training.seg.examples import Example, to_bytes
-from afs.training.seg.inputs import SIZE
-from afs.training.seg.occlude import HAND_LENGTH, Occluders, as_skin, read_cutout
+from afs.segment.drawn import premultiply
+from afs.segment.examples import Example, to_bytes
+from afs.segment.inputs import SIZE
+from afs.segment.occlude import HAND_LENGTH, Occluders, as_skin, read_cutout
 
 # Model-labelled from contact sheets: whose hair lies on the face and is cut well by GrabCut, and who wears glasses.
 # fmt: off

@@ -6,10 +6,10 @@ from pathlib import Path
 from split import clip_people, london_people
 from torch import nn
 
-from afs.swap.demo import SAMPLE_WEIGHTS, demo_pair
-from afs.swap.methods import trained_network
-from afs.training.checkpoint import save_checkpoint
-from afs.training.model import INDEX, Model
+from afs.demo import SAMPLE_WEIGHTS, demo_pair
+from afs.methods.registry import trained_network
+from afs.model.checkpoint import save_checkpoint
+from afs.model.folder import INDEX, Model
 from afs.training.train import SHIPPED_BASE, create_base, train
 
 SAMPLE_STEPS = 600

@@ -8,17 +8,17 @@ import torch
 from afs.course import samples
 from afs.course.lesson import CONFIG, WEIGHTS, traits
 from afs.faces.align import resize
+from afs.faces.aligned import aligned_faces
+from afs.faces.extract import outline_masker, with_masks
+from afs.faces.faceset import FaceSet, encode
 from afs.faces.mesh import sample, warp_maps, with_ring
 from afs.faces.shape import rest_shape, wanted_shape
-from afs.nets.tensors import to_tensor
+from afs.methods.amazingfs import LOUD, AmazingFS
+from afs.methods.direct import relit
+from afs.model.checkpoint import save_checkpoint
 from afs.presets import PRESETS, Schedule
 from afs.swap.blend import blend
-from afs.swap.direct import relit
-from afs.swap.preview import stored_shots
-from afs.training.amazingfs import LOUD, AmazingFS
-from afs.training.checkpoint import save_checkpoint
-from afs.training.extract import outline_masker, with_masks
-from afs.training.faceset import FaceSet, encode
+from afs.tensors import to_tensor
 from afs.training.loop import fit
 
 QUICK = PRESETS["quick"]
@@ -36,8 +36,8 @@ def animated_source(frames: FaceSet) -> FaceSet:
     portrait, points = resize(model.source.crop(0), SIZE), model.source.points[0]
     heads = [sample(portrait, warp_maps(with_ring(s), [with_ring(points, s)], SIZE)[0]) for s in shapes]
     posed = with_masks(FaceSet([encode(head) for head in heads], shapes, frames.visible), outline_masker)
-    faces = np.stack([resize(drawn.face, SIZE) for drawn in samples.method("warp")(stored_shots(frames))])
-    shots = stored_shots(posed, SIZE)
+    faces = np.stack([resize(drawn.face, SIZE) for drawn in samples.method("warp")(aligned_faces(frames))])
+    shots = aligned_faces(posed, SIZE)
     return replace(posed, jpegs=[encode(picture) for picture in map(blend, shots, relit(to_tensor(faces), shots))])
 
 

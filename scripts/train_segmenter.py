@@ -6,13 +6,15 @@ from pathlib import Path
 from segmenter_data import training_set
 
 from afs.files import DATA
-from afs.training.seg.segmenter import FILE
-from afs.training.seg.train import RECIPES, train
+from afs.segment.segmenter import FILE
+from afs.segment.train import SEGMENTER_PRESETS, train
 
 
 def main(data: Path, checkpoint: Path | None = None) -> None:
     resume = bool(checkpoint and checkpoint.exists())
-    train(*training_set(data), RECIPES["small"], consent=True, checkpoint=checkpoint, resume=resume).save(DATA / FILE)
+    train(*training_set(data), SEGMENTER_PRESETS["small"], consent=True, checkpoint=checkpoint, resume=resume).save(
+        DATA / FILE
+    )
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ def short_clip(tmp_path_factory, demo_clip):
 @pytest.fixture(scope="session")
 def pair(tmp_path_factory, short_clip):
     """The demo's source onto that clip, barely trained. Copy the folder before changing it."""
-    from afs.swap.demo import PORTRAITS
+    from afs.demo import PORTRAITS
     from afs.training.train import create_pair, train
 
     model = create_pair(PORTRAITS, [short_clip], tmp_path_factory.mktemp("models") / "pair", consent=True)

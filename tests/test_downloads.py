@@ -20,7 +20,7 @@ from afs.errors import AfsError
 from afs.faces.fan import FanFinder, weights_folder
 from afs.faces.find import MeshFinder
 from afs.faces.recognise import ARCFACE, fetch_arcface
-from afs.training.critics import VGGFeatures
+from afs.methods.loss_networks import VGGFeatures
 from tests.faces.fan_weights import write_random_weights
 
 WEIGHTS = bytes(range(256)) * 400

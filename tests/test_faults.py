@@ -11,10 +11,10 @@ import pytest
 
 from afs import files
 from afs.cli import main
+from afs.demo import PORTRAITS
 from afs.errors import AfsError
 from afs.media.verify import verify
-from afs.swap.demo import PORTRAITS
-from afs.training.model import Model
+from afs.model.folder import Model
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 

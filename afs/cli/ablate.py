@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     from afs.metrics.ablate import PAIR, ablate
     from afs.metrics.findings import write_findings
     from afs.metrics.rows import BUDGETS, TABLES
-    from afs.training.model import PRIVACY
+    from afs.model.folder import PRIVACY
 
     tables = list(TABLES) if args.table == "all" else [args.table]
     options = {"consent": args.consent, "seeds": args.seeds, "judge": args.judge, "occluders": args.occluders}

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
 
     from afs.metrics.compare import compare
     from afs.metrics.report import REPORT, as_text
-    from afs.training.model import Model
+    from afs.model.folder import Model
 
     options = {"methods": args.methods, "face": args.face, "judge": args.judge, "gallery": args.gallery}
     options |= {"consent": args.consent, "added": added, "train": not args.no_train, "lpips": not args.no_lpips}

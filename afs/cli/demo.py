@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def demo(args: argparse.Namespace) -> None:
-    from afs.swap.demo import run_demo
+    from afs.demo import run_demo
 
     print("Putting an invented person's face on a stock clip (video by Wolfgang Langer, Pexels).")
     clip, picture = run_demo(args.out, args.seconds)

@@ -59,10 +59,10 @@ def warn(line: str) -> None:
 
 
 def run_train(args: argparse.Namespace) -> None:
-    from afs.training.seg.folders import train_folders
-    from afs.training.seg.train import RECIPES
+    from afs.segment.folders import train_folders
+    from afs.segment.train import SEGMENTER_PRESETS
 
-    recipe = RECIPES[args.recipe].lasting(args.seconds, args.steps)
+    recipe = SEGMENTER_PRESETS[args.recipe].lasting(args.seconds, args.steps)
     options = {name: getattr(args, name) for name in ("consent", "cutouts", "resume", "overwrite")}
     segmenter = train_folders(args.labels, args.out, recipe, warn, **options)
     print(f"Wrote {args.out} after {segmenter.progress.step} steps.")
@@ -70,11 +70,11 @@ def run_train(args: argparse.Namespace) -> None:
 
 
 def run_eval(args: argparse.Namespace) -> None:
-    from afs.training.seg.folders import cross_validate_folders, score_folders
-    from afs.training.seg.train import RECIPES
+    from afs.segment.folders import cross_validate_folders, score_folders
+    from afs.segment.train import SEGMENTER_PRESETS
 
     if args.folds:
-        recipe = RECIPES[args.recipe].lasting(args.seconds, args.steps)
+        recipe = SEGMENTER_PRESETS[args.recipe].lasting(args.seconds, args.steps)
         table = cross_validate_folders(
             args.labels, args.folds, recipe, warn, consent=args.consent, cutouts=args.cutouts
         )

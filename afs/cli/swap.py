@@ -26,8 +26,8 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     require_consent(args.consent)
 
+    from afs.model.folder import Model
     from afs.swap.pipeline import swap
-    from afs.training.model import Model
 
     options = {"method": args.method, "face": args.face, "overwrite": args.overwrite}
     done = swap(Model(args.model), args.file, args.out, consent=args.consent, quiet=False, **options)

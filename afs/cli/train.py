@@ -42,9 +42,9 @@ def run(args: argparse.Namespace) -> None:
     if not args.resume and (bool(args.people) == bool(args.source) or bool(args.source) != bool(args.target)):
         raise AfsError("give --source and --target, or --people, or --resume")
 
+    from afs.model.folder import INDEX, PRIVACY, Model
     from afs.presets import PRESETS
-    from afs.swap.preview import train_with_previews
-    from afs.training.model import INDEX, PRIVACY, Model
+    from afs.training.preview import train_with_previews
     from afs.training.train import adapt_segmenter, create_base, create_pair
 
     preset = PRESETS[args.preset].scheduled(args.seconds, args.steps, args.seed)

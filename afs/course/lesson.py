@@ -6,16 +6,16 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import Tensor, nn
 
+from afs.faces.faceset import FaceSet
 from afs.faces.landmarks import eye_gap
 from afs.faces.shape import attitude, frontal
 from afs.files import DATA
+from afs.methods.amazingfs import at_scales
+from afs.model.checkpoint import load_checkpoint
 from afs.nets.config import GeneratorConfig
 from afs.nets.discriminator import Discriminators
 from afs.nets.generator import Generator
 from afs.nets.losses import discriminator_loss
-from afs.training.amazingfs import at_scales
-from afs.training.checkpoint import load_checkpoint
-from afs.training.faceset import FaceSet
 
 WEIGHTS = DATA / "lesson.safetensors"
 TRAITS = ("turn", "nod", "smile", "jaw", "eyes open")  # what the numbers of its code were taught to mean

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
 from afs.media.writer import marked
-from afs.nets.tensors import to_images
+from afs.tensors import to_images
 
 GAP, TITLE = 4, 20  # pixels between tiles, and above them
 GREEN, ORANGE = (60, 230, 150), (255, 140, 40)

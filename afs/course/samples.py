@@ -9,18 +9,17 @@ import numpy as np
 from IPython.display import Markdown, display
 from torch import Tensor
 
+from afs.demo import demo_clip, sample_model
 from afs.errors import AfsError
+from afs.faces.aligned import AlignedFace, aligned_faces
+from afs.faces.faceset import FaceSet
 from afs.faces.recognise import JUDGE, Recogniser
 from afs.files import home, own_model
 from afs.media.frame import Frame
 from afs.media.reader import open_media
-from afs.nets.tensors import to_tensor
-from afs.swap.demo import demo_clip, sample_model
-from afs.swap.methods import METHODS, Method, trained_network
-from afs.swap.preview import stored_shots
-from afs.swap.shots import Shot
-from afs.training.faceset import FaceSet
-from afs.training.model import Model
+from afs.methods.registry import METHODS, Method, trained_network
+from afs.model.folder import Model
+from afs.tensors import to_tensor
 
 T = TypeVar("T")
 SKIPPED = "**Skipped:**"
@@ -55,8 +54,8 @@ def uncovered() -> FaceSet:
     return sample().target[np.flatnonzero((shares < HAND[0]) | (shares > HAND[1]))]
 
 
-def shot(moment: str, size: int = 256) -> Shot:
-    return stored_shots(target(moment), size)[0]
+def shot(moment: str, size: int = 256) -> AlignedFace:
+    return aligned_faces(target(moment), size)[0]
 
 
 def tensor(faces: FaceSet, size: int) -> Tensor:

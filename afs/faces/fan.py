@@ -13,7 +13,7 @@ from scipy.interpolate import RBFInterpolator
 from afs.errors import AfsError
 from afs.faces.landmarks import IBUG_68, extent, mean_face
 from afs.media.frame import Frame
-from afs.nets.tensors import best_device
+from afs.tensors import best_device
 
 PRESENT = 0.4  # mean height of 2DFAN's heat-map peaks, below which no face is there
 FILES = "s3fd-619a316812.pth and 2DFAN4-11f355bf06.pth.tar"

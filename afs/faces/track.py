@@ -23,13 +23,13 @@ WINDOW = (0.55, 0.25)  # the pull towards the frames one and two away
 
 
 @dataclass(frozen=True)
-class Sighting:
+class TrackedFrame:
     frame: Frame
     points: np.ndarray | None  # None where the person is not seen
     run: int = 0  # the same for as long as the face is followed without a break
 
 
-def track(frames: Iterable[Frame], finder: Finder, chooser: PersonChooser) -> Iterator[Sighting]:
+def track(frames: Iterable[Frame], finder: Finder, chooser: PersonChooser) -> Iterator[TrackedFrame]:
     """The landmarks lead from one frame to the next; the detector runs only when they may have gone astray."""
     points: np.ndarray | None = None
     before, run = None, 0
@@ -49,7 +49,7 @@ def track(frames: Iterable[Frame], finder: Finder, chooser: PersonChooser) -> It
         if points is not followed:
             run, glance = run + 1, _glance(frame, points)
         before = glance
-        yield Sighting(frame, points, run)
+        yield TrackedFrame(frame, points, run)
 
 
 def _glance(frame: Frame, points: np.ndarray | None) -> np.ndarray:
@@ -58,20 +58,20 @@ def _glance(frame: Frame, points: np.ndarray | None) -> np.ndarray:
     return crop(frame, whole if points is None else alignment(points), GLANCE)
 
 
-def steady(sightings: Iterable[Sighting]) -> Iterator[Sighting]:
+def steady(sightings: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
     """Pull each point towards the middle of its place just before and just after.
 
     Even motion passes unchanged, so nothing lags; a blink or a syllable is too large to count as jitter.
     """
     reach = len(WINDOW)
-    window: deque[Sighting | None] = deque([None] * reach, maxlen=2 * reach + 1)
+    window: deque[TrackedFrame | None] = deque([None] * reach, maxlen=2 * reach + 1)
     for sighting in chain(sightings, [None] * reach):
         window.append(sighting)
         if len(window) == window.maxlen and (now := window[reach]):
             yield now if now.points is None else replace(now, points=_steadied(now.points, now.run, list(window)))
 
 
-def _steadied(points: np.ndarray, run: int, window: list[Sighting | None]) -> np.ndarray:
+def _steadied(points: np.ndarray, run: int, window: list[TrackedFrame | None]) -> np.ndarray:
     near = [s.points if s and s.run == run else None for s in window]
     noise, result = JITTER * extent(points)[1], points
     for distance, pull in enumerate(WINDOW, 1):

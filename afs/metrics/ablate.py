@@ -10,20 +10,20 @@ from filelock import FileLock, Timeout
 
 from afs.consent import require_consent
 from afs.errors import AfsError
+from afs.faces.extract import outline_masker, with_masks
 from afs.faces.recognise import Recogniser
 from afs.files import is_unused, writing
 from afs.media.reader import media_files, open_media
+from afs.methods.amazingfs import AmazingFS
+from afs.methods.registry import METHODS
 from afs.metrics.ablation import RESULTS, Ablation, Run
 from afs.metrics.heldout import HeldOut, split
 from afs.metrics.judge import NO_JUDGE, find_judge, taught
 from afs.metrics.rows import CLASSROOM, TABLES, run_name
+from afs.model.folder import INDEX, Model
 from afs.presets import Preset
-from afs.swap.methods import METHODS
-from afs.training.amazingfs import AmazingFS
-from afs.training.extract import outline_masker, with_masks
+from afs.segment.occlude import read_cutout
 from afs.training.loop import fit
-from afs.training.model import INDEX, Model
-from afs.training.seg.occlude import read_cutout
 from afs.training.train import create_pair, identity_teacher
 
 PAIR = "pair"  # the model folder with both people's faces, and the checkpoint of the run under way

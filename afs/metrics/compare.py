@@ -10,13 +10,18 @@ from types import MappingProxyType
 import pandas as pd
 
 from afs.consent import require_consent
+from afs.demo import demo_clip, sample_model
 from afs.errors import AfsError
+from afs.faces.faceset import FaceSet
 from afs.faces.recognise import ARCFACE, Recogniser
 from afs.files import new_folder, own_model
 from afs.media.encode import write_still
 from afs.media.plain import unmarked_writer, write_plain
 from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedWriter
+from afs.methods.pretrained import PRETRAINED
+from afs.methods.registry import METHODS, missing
+from afs.methods.trainable import TRAINABLE
 from afs.metrics import pictures
 from afs.metrics.added import check_fit, check_names, file_stem, write_matched
 from afs.metrics.comparison import INDEX, ORIGINAL, Comparison
@@ -26,16 +31,11 @@ from afs.metrics.perceptual import lpips_network
 from afs.metrics.plots import TRACES
 from afs.metrics.report import write_reports
 from afs.metrics.score import Scorer, Track
-from afs.swap.demo import demo_clip, sample_model
-from afs.swap.methods import METHODS, missing
+from afs.model.checkpoint import Progress
+from afs.model.folder import Model
 from afs.swap.pipeline import Take, swap_by_each, target_chooser, target_faces
-from afs.swap.pretrained import PRETRAINED
 from afs.training import train as training
-from afs.training.appearance import portrait
-from afs.training.checkpoint import Progress
-from afs.training.faceset import FaceSet
-from afs.training.methods import TRAINABLE
-from afs.training.model import Model
+from afs.warp.appearance import portrait
 
 # Told the share of the work that is done, and what is happening. To stop the comparison, it may raise.
 Reporter = Callable[[float, str], object]

@@ -5,21 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from afs.faces.aligned import AlignedFace, aligned_faces
+from afs.faces.extract import BATCH, outline_masker, with_masks
+from afs.faces.faceset import FaceSet, encode
 from afs.faces.find import MeshFinder
 from afs.media.frame import Frame
+from afs.methods.registry import Method
 from afs.metrics import readings
 from afs.metrics.measures import summarise
-from afs.metrics.readings import SIZE, Look
+from afs.metrics.readings import SIZE, MeasuredFace
 from afs.metrics.score import Scorer
+from afs.segment.examples import Example
+from afs.segment.occlude import Occluders, Scene
+from afs.segment.segmenter import Segmenter
 from afs.swap.blend import blend
-from afs.swap.methods import Method
-from afs.swap.preview import stored_shots
-from afs.swap.shots import Shot
-from afs.training.extract import BATCH, outline_masker, with_masks
-from afs.training.faceset import FaceSet, encode
-from afs.training.seg.examples import Example
-from afs.training.seg.occlude import Occluders, Scene
-from afs.training.seg.segmenter import Segmenter
 
 HELD_OUT = 0.2  # of the target's faces: the last ones, since a frame's neighbours are nearly copies of it
 SCORED, COVERED = 48, 16  # faces, at most
@@ -45,7 +44,7 @@ class HeldOut:
     def __init__(self, faces: FaceSet, cutouts: Sequence[np.ndarray] = ()) -> None:
         covered, self._hidden = cover(faces.spread(COVERED), cutouts)
         self._shots = {
-            segmenter: [stored_shots(with_masks(part, masker), SIZE) for part in (faces, covered)]
+            segmenter: [aligned_faces(with_masks(part, masker), SIZE) for part in (faces, covered)]
             for segmenter, masker in ((True, Segmenter().visible), (False, outline_masker))
         }
         self._finder, self._points = MeshFinder(), faces.points
@@ -61,13 +60,13 @@ class HeldOut:
         table = pd.concat([self.scorer(self._looks(_swapped(method, plain))), pd.DataFrame(behind)])
         return {name: round(value.mean, 4) for name, value in summarise(table).items()}
 
-    def _looks(self, crops: list[np.ndarray]) -> list[Look]:
+    def _looks(self, crops: list[np.ndarray]) -> list[MeasuredFace]:
         pairs = zip(map(Frame.from_rgb, crops), SIZE * self._points, strict=True)
         return [
-            Look.at(frame, place, self._finder, passes=1) for frame, place in pairs
+            MeasuredFace.at(frame, place, self._finder, passes=1) for frame, place in pairs
         ]  # quicker, and alike for all rows
 
 
-def _swapped(method: Method, shots: list[Shot]) -> list[np.ndarray]:
+def _swapped(method: Method, shots: list[AlignedFace]) -> list[np.ndarray]:
     drawn = [face for start in range(0, len(shots), BATCH) for face in method(shots[start : start + BATCH])]
     return list(map(blend, shots, drawn))

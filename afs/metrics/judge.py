@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from afs.errors import AfsError
+from afs.faces.extract import extract, outline_masker
+from afs.faces.faceset import FaceSet
 from afs.faces.find import MeshFinder
 from afs.faces.recognise import JUDGE, Recogniser, named_recogniser, own_recogniser
 from afs.files import own_model
 from afs.media.reader import files_by_person
-from afs.training.extract import extract, outline_masker
-from afs.training.faceset import FaceSet
-from afs.training.model import Settings
+from afs.model.folder import Settings
 from afs.training.train import recogniser_for
 
 KNOWN_FACES = 24  # averaged into one person's vector

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from afs.nets.tensors import best_device, to_tensor
-from afs.training.critics import VGGFeatures
+from afs.methods.loss_networks import VGGFeatures
+from afs.tensors import best_device, to_tensor
 
 
 @cache

@@ -12,13 +12,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from afs.consent import Consent
 from afs.faces.align import alignment, crop, resize, upright
+from afs.faces.faceset import evenly
 from afs.media import label
 from afs.media.frame import Frame, YuvFrame
 from afs.media.reader import Media, open_media
 from afs.media.writer import marked, write_marked_picture
 from afs.metrics.comparison import ORIGINAL, Comparison
 from afs.metrics.score import Track
-from afs.training.faceset import evenly
 
 STRIP = "strip.jpg"
 FACE, MOMENTS = 192, 5  # the side of a face in the strip, and how many

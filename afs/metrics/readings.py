@@ -22,7 +22,7 @@ LEAST_COVER = 0.02  # of the face; less is more likely an error at the mask's ed
 
 
 @dataclass
-class Look:
+class MeasuredFace:
     """A face in one frame."""
 
     time: float
@@ -31,7 +31,7 @@ class Look:
     jolt: float = math.nan  # how far its pixels are from half-way between the frames before and after
 
     @classmethod
-    def at(cls, frame: Frame, place: np.ndarray, finder: Finder, passes: int = 2) -> "Look":
+    def at(cls, frame: Frame, place: np.ndarray, finder: Finder, passes: int = 2) -> "MeasuredFace":
         """Every clip is landmarked from the same `place`, unsmoothed, so equal pixels give equal points.
 
         The second pass starts from the first one's points. Without it, some of the movement of `place` shows through.

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from afs.errors import AfsError
+from afs.faces.extract import Masker
+from afs.faces.faceset import FaceSet, evenly
 from afs.faces.find import MeshFinder
 from afs.faces.likeness import PersonChooser
 from afs.faces.recognise import Recogniser
@@ -17,9 +19,7 @@ from afs.media.reader import Media
 from afs.metrics import readings
 from afs.metrics.judge import KNOWN_FACES, Judge, person, stored_person
 from afs.metrics.perceptual import lpips_distance
-from afs.metrics.readings import Look
-from afs.training.extract import Masker
-from afs.training.faceset import FaceSet, evenly
+from afs.metrics.readings import MeasuredFace
 
 RUNS, RUN_FRAMES = 10, 50  # a clip with more faces than these is measured in runs of consecutive frames
 ID_FRAMES, LPIPS_FRAMES, MASK_FRAMES = 32, 12, 64
@@ -48,14 +48,14 @@ class Track:
         starts = evenly(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
         return {index for start in starts for index in seen[start : start + RUN_FRAMES]}
 
-    def looks(self, frames: Iterable[Frame]) -> list[Look]:
+    def looks(self, frames: Iterable[Frame]) -> list[MeasuredFace]:
         """The face in each measured frame of the original, or of a result with the same frames."""
         finder, measured, looks = MeshFinder(), self.measured(), {}
         recent: deque[Frame] = deque(maxlen=3)
         for index, frame in enumerate(frames):
             recent.append(frame)
             if index in measured:
-                looks[index] = Look.at(frame, self.places[index], finder)
+                looks[index] = MeasuredFace.at(frame, self.places[index], finder)
             if {index - 2, index - 1, index} <= measured:
                 looks[index - 1].jolt = readings.jolt(list(recent), self.places[index - 1])
         return list(looks.values())
@@ -64,7 +64,7 @@ class Track:
 class Scorer:
     """Call it with a result's looks for a table of readings, one frame a row. `summarise` makes measures of those."""
 
-    def __init__(self, original: Sequence[Look], masker: Masker | None = None, lpips: bool = False) -> None:
+    def __init__(self, original: Sequence[MeasuredFace], masker: Masker | None = None, lpips: bool = False) -> None:
         self.original = original
         self.judge: Judge | None = None
         self._points = {i: look.points for i, look in enumerate(original) if look.points is not None}
@@ -80,11 +80,11 @@ class Scorer:
             target = person(recogniser, *self._faces(known))
             self.judge = Judge(recogniser, stored_person(recogniser, source), target, gallery)
 
-    def __call__(self, result: Sequence[Look]) -> pd.DataFrame:
+    def __call__(self, result: Sequence[MeasuredFace]) -> pd.DataFrame:
         pairs = enumerate(zip(result, self.original, strict=True))
         return pd.DataFrame([{"time": before.time, **self._read(i, after, before)} for i, (after, before) in pairs])
 
-    def _read(self, index: int, after: Look, before: Look) -> dict[str, float]:
+    def _read(self, index: int, after: MeasuredFace, before: MeasuredFace) -> dict[str, float]:
         if before.points is None:
             return {}
         face = readings.inside(before.points)

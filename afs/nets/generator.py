@@ -1,6 +1,6 @@
 """The generator of section 3.1: encoder, Inter, and one decoder that is told whose face to draw.
 
-Images are (B, 3, S, S) in [-1, 1]. With our guide the input has `GUIDE_CHANNELS`: see `afs.nets.guide`.
+Images are (B, 3, S, S) in [-1, 1]. With our guide the input has `GUIDE_CHANNELS`: see `afs.warp.guide`.
 """
 
 from itertools import pairwise
@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from afs.nets.adain import AdaINPlus
 from afs.nets.blocks import CSPBlock, ResidualBlock, conv_block, initialise, upscale_block, upscale_dny_block
 from afs.nets.config import GeneratorConfig
-from afs.nets.guide import GUIDE_CHANNELS
 from afs.nets.stam import STAM
+from afs.warp.guide import GUIDE_CHANNELS
 
 
 class Encoder(nn.Module):

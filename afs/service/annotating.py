@@ -5,15 +5,15 @@ import numpy as np
 from afs.annotate.labels import label_path, load_labels
 from afs.annotate.session import AnnotationSession
 from afs.errors import AfsError
+from afs.faces.aligned import aligned_faces
+from afs.faces.faceset import FaceSet
 from afs.media.encode import write_still
 from afs.media.frame import Frame
+from afs.model.folder import Model
 from afs.service.overlay import overlaid
 from afs.service.swapping import render
 from afs.service.turns import Job
 from afs.service.visitors import Work
-from afs.swap.preview import stored_shots
-from afs.training.faceset import FaceSet
-from afs.training.model import Model
 from afs.training.train import adapt_segmenter
 
 FRAMES, SHOWN = 12, 6
@@ -52,7 +52,7 @@ def fine_tune(job: Job, work: Work, seconds: float = SECONDS) -> None:
 
 
 def _strip(faces: FaceSet, size: int = 256) -> np.ndarray:
-    return np.hstack([overlaid(Frame.from_rgb(shot.patch), shot).rgb() for shot in stored_shots(faces, size)])
+    return np.hstack([overlaid(Frame.from_rgb(shot.patch), shot).rgb() for shot in aligned_faces(faces, size)])
 
 
 def _name(index: int) -> str:

@@ -8,17 +8,17 @@ from typing import Any
 
 from afs.files import atomic
 from afs.media.reader import open_media
+from afs.methods.registry import METHODS, missing
 from afs.metrics import plots
 from afs.metrics.compare import compare, seconds_owed
 from afs.metrics.comparison import ORIGINAL, Comparison
 from afs.metrics.report import REPORT, table
+from afs.model.checkpoint import Progress
+from afs.model.folder import Model
 from afs.service.gpu import Turn
 from afs.service.lessons import train_in_turns
 from afs.service.turns import Job
 from afs.service.visitors import Work, plain, remove
-from afs.swap.methods import METHODS, missing
-from afs.training.checkpoint import Progress
-from afs.training.model import Model
 
 
 def choices(work: Work, limit: float) -> list[dict[str, Any]]:

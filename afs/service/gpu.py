@@ -45,7 +45,7 @@ def _in_fork(folder: Path, consent: bool, method: str | None, more: float | None
 
 
 def _train(folder: Path, consent: bool, method: str | None, more: float | None) -> None:
-    from afs.training.model import Model
+    from afs.model.folder import Model
     from afs.training.train import train
 
     began = time.monotonic()

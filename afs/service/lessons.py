@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from afs.media.inline import picture_url
 from afs.media.writer import marked
+from afs.model.checkpoint import Progress
+from afs.model.folder import Model
 from afs.service.gpu import Turn
 from afs.service.turns import Job
 from afs.service.visitors import Work
-from afs.swap.preview import Preview
-from afs.training.checkpoint import Progress
 from afs.training.loop import Task
-from afs.training.model import Model
+from afs.training.preview import Preview
 from afs.training.train import train
 
 PREVIEW_SECONDS = 3.0

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
+from afs.faces.aligned import AlignedFace
+from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask
 from afs.media.frame import Frame
-from afs.swap.shots import Shot
-from afs.training.faceset import MASK_SIZE
 
 COLOURS, STRENGTH = np.array([(30, 140, 255), (255, 150, 0)], np.float32), 0.5
 
 
-def overlaid(frame: Frame, shot: Shot | None) -> Frame:
+def overlaid(frame: Frame, shot: AlignedFace | None) -> Frame:
     """The original with its masks on it. Nothing in it is swapped, so it needs no marks."""
     if not shot:
         return frame

@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from afs.demo import demo_clip, sample_model
 from afs.media.plain import unmarked_writer, write_plain
 from afs.media.reader import open_media
+from afs.model.folder import Model
 from afs.presets import PRESETS
 from afs.service.overlay import overlaid
 from afs.service.turns import Job
 from afs.service.visitors import Work
-from afs.swap.demo import demo_clip, sample_model
 from afs.swap.pipeline import Take, swap_by_each, target_faces
-from afs.training.model import Model
 from afs.training.train import create_pair
 
 GLIMPSE_SECONDS = 4.0  # of a longer clip, for the first look

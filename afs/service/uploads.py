@@ -14,10 +14,10 @@ from afs.faces.landmarks import extent
 from afs.faces.lineup import line_up
 from afs.media.inline import picture_url
 from afs.media.reader import open_media
+from afs.model.folder import INDEX, Model
 from afs.service.rules import Rules
 from afs.service.screen import Screen
 from afs.service.visitors import Upload
-from afs.training.model import INDEX, Model
 
 THUMBNAIL = 160
 MODEL_FILE = re.compile(rf"{re.escape(INDEX)}|(faces/)?[\w-]+\.safetensors")

@@ -1,28 +1,17 @@
 """Put a drawn face back into its frame: masked, feathered, sharpened, and faded out towards profile."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
+from afs.faces.aligned import AlignedFace, DrawnFace
+from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask, pixel_centres, sample
 from afs.faces.shape import turn
-from afs.swap.shots import Shot
-from afs.training.faceset import MASK_SIZE
 
 SHARPEN = 0.35
 CRISP = 400  # pixels across a crop: below this, a cheap interpolation would visibly soften the hair
 FEATHER, FOREHEAD = 0.009, 0.08  # how softly the face ends, as shares of the crop's side
 FADE = (42.0, 58.0)  # degrees of yaw between which the swap fades out: the landmarks are lost soon after
-
-
-@dataclass(frozen=True)
-class Drawn:
-    """What a method makes of a shot."""
-
-    face: np.ndarray  # (S, S, 3) uint8 over the aligned crop, at any S
-    mask: np.ndarray | None = None  # (MASK_SIZE, MASK_SIZE): where it is a face, if not within the target's outline
-    origin: np.ndarray | None = None  # (MASK_SIZE, MASK_SIZE, 2): if its shape is new, where each pixel was before
 
 
 def opacity(points: np.ndarray) -> float:
@@ -36,7 +25,7 @@ def sharpen(face: np.ndarray, side: float) -> np.ndarray:
     return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), max(1, len(face) / 200)), -SHARPEN, 0)
 
 
-def covered(shot: Shot, outline: np.ndarray) -> np.ndarray:
+def covered(shot: AlignedFace, outline: np.ndarray) -> np.ndarray:
     """Where something is in front of the face, from 0 to 1.
 
     A broad thing, such as a hand, gets the benefit of the doubt and a margin. A thin one, such as the frame of a pair
@@ -55,7 +44,7 @@ def disc(size: int) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
 
 
-def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
+def matte(shot: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray | None]:
     """The drawn face's share of each pixel, and how far to move the frame so that its outline meets the new one."""
     outline = outline_mask(shot.points, MASK_SIZE)
     front, strength, shift = covered(shot, outline), opacity(shot.points), None
@@ -71,7 +60,7 @@ def matte(shot: Shot, drawn: Drawn) -> tuple[np.ndarray, np.ndarray | None]:
     return strength * feathered * (1 - np.maximum(front, cv2.GaussianBlur(front, (0, 0), 0.6))), shift
 
 
-def blend(shot: Shot, drawn: Drawn) -> np.ndarray:
+def blend(shot: AlignedFace, drawn: DrawnFace) -> np.ndarray:
     """The shot's patch with the new face in it."""
     alpha, shift = matte(shot, drawn)
     behind, side = shot.patch, 1 / shot.to_crop.scale

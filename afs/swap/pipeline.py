@@ -9,19 +9,20 @@ from tqdm import tqdm
 
 from afs.consent import require_consent
 from afs.errors import AfsError
+from afs.faces.aligned import AlignedFace, DrawnFace
+from afs.faces.extract import extract
+from afs.faces.faceset import FaceSet
 from afs.faces.find import make_finder
 from afs.faces.likeness import PersonChooser
 from afs.faces.track import steady, track
 from afs.media.frame import Frame
 from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedWriter, check_output
-from afs.swap.blend import Drawn, blend
-from afs.swap.methods import METHODS, Method, trained_network
-from afs.swap.shots import Batch, Shot, mask, shoot
+from afs.methods.registry import METHODS, Method, trained_network
+from afs.model.folder import Model
+from afs.swap.batches import Batch, mask, shoot
+from afs.swap.blend import blend
 from afs.swap.threads import ahead
-from afs.training.extract import extract
-from afs.training.faceset import FaceSet
-from afs.training.model import Model
 from afs.training.train import recogniser_for
 
 KNOWN_FACES = 32  # of the target, to know them again by
@@ -39,7 +40,7 @@ class Take:
 
     index: int
     original: Frame
-    shot: Shot | None
+    shot: AlignedFace | None
     results: dict[str, Frame]
 
 
@@ -110,7 +111,7 @@ def target_chooser(model: Model, target: FaceSet) -> PersonChooser:
 
 def _draw(
     batches: Iterable[Batch], methods: dict[str, Method]
-) -> Iterator[tuple[Frame, Shot | None, dict[str, Drawn]]]:
+) -> Iterator[tuple[Frame, AlignedFace | None, dict[str, DrawnFace]]]:
     for batch in batches:
         shots = [shot for _, shot in batch if shot]
         drawn = {name: iter(method(shots)) for name, method in methods.items() if shots}

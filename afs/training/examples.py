@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from afs.faces.align import resize
+from afs.faces.faceset import FaceSet
 from afs.faces.landmarks import eye_gap
 from afs.faces.mesh import atlas, regions, sample, warp_maps, with_ring
 from afs.faces.shape import attitude, shut
-from afs.nets.guide import blur, grey, guide_input
-from afs.nets.tensors import to_tensor
 from afs.presets import Preset
-from afs.training.appearance import Appearance
+from afs.tensors import to_tensor
 from afs.training.augment import jitter_colour, read, uniform, wobble
-from afs.training.faceset import FaceSet
+from afs.warp.appearance import Appearance
+from afs.warp.guide import blur, grey, guide_input
 
 FEW = 20  # faces: a source with fewer cannot teach the guided generator alone
 

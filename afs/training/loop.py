@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from afs.nets.tensors import mixed_precision
+from afs.model.checkpoint import Progress, diverged, load_checkpoint, save_checkpoint
 from afs.presets import Schedule
-from afs.training.checkpoint import Progress, diverged, load_checkpoint, save_checkpoint
+from afs.tensors import mixed_precision
 
 REPORT_SECONDS = 1.0
 SAVE_SECONDS = 15.0

@@ -10,19 +10,19 @@ import torch
 from afs.annotate.labels import load_labels
 from afs.consent import require_consent
 from afs.errors import AfsError
+from afs.faces.extract import extract, outline_masker, with_masks
+from afs.faces.faceset import MASK_SIZE
 from afs.faces.find import make_finder
 from afs.faces.recognise import Recogniser, named_recogniser, own_recogniser
 from afs.files import DATA, copy_file, new_folder
 from afs.media.reader import files_by_person
+from afs.methods.trainable import TRAINABLE
+from afs.model.checkpoint import Progress, load_checkpoint
+from afs.model.folder import INDEX, Model, Settings
 from afs.presets import PRESETS, Preset
-from afs.training.checkpoint import Progress, load_checkpoint
-from afs.training.extract import extract, outline_masker, with_masks
-from afs.training.faceset import MASK_SIZE
+from afs.segment.adapt import adapt
+from afs.segment.segmenter import Segmenter
 from afs.training.loop import Task, Watcher, fit
-from afs.training.methods import TRAINABLE
-from afs.training.model import INDEX, Model, Settings
-from afs.training.seg.adapt import adapt
-from afs.training.seg.segmenter import Segmenter
 
 SHIPPED_BASE = DATA / "base.safetensors"
 BASE_FACES = 120  # of each person in a base model

@@ -10,8 +10,8 @@ from afs.faces.fan import lift
 from afs.faces.landmarks import EYES, IBUG_68, LIPS, gap, mean_face
 from afs.faces.mesh import outline_mask, pixel_centres, warp_maps, with_ring
 from afs.faces.shape import rest_shape, shut, turn, wanted_shape
-from afs.faces.texture import grade, paint_out
 from afs.media.frame import Frame
+from afs.warp.texture import grade, paint_out
 
 MEAN, (SMILE, JAW) = mean_face().points, mean_face().expressions
 

@@ -10,8 +10,8 @@ from afs.faces.fan import FanFinder
 from afs.faces.landmarks import mean_face
 from afs.faces.recognise import Recogniser, named_recogniser, own_recogniser
 from afs.media.frame import Frame
-from afs.nets.tensors import to_tensor
-from afs.training.critics import IdentityVectors
+from afs.methods.loss_networks import IdentityVectors
+from afs.tensors import to_tensor
 from tests.faces.fan_weights import write_random_weights
 
 

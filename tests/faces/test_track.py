@@ -6,17 +6,17 @@ import pytest
 from PIL import Image
 
 from afs.consent import require_consent
+from afs.demo import PORTRAITS
+from afs.faces.extract import extract, outline_masker
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import extent, mean_face
 from afs.faces.likeness import PersonChooser
 from afs.faces.lineup import line_up
 from afs.faces.recognise import Recogniser
-from afs.faces.track import Sighting, steady, track
+from afs.faces.track import TrackedFrame, steady, track
 from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.media.writer import MarkedWriter
-from afs.swap.demo import PORTRAITS
-from afs.training.extract import extract, outline_masker
 
 BLANK = np.full((360, 360, 3), 128, np.uint8)
 
@@ -60,7 +60,7 @@ def test_steadying_calms_jitter_without_lag_and_keeps_a_blink():
     truth = 200 * mean_face().points + np.arange(40)[:, None, None] * np.array([3, 1, 0])
     truth[20, 159, 1] += 8
     noisy = truth + np.random.default_rng(0).normal(0, 0.25, truth.shape)
-    steadied = np.array([s.points for s in steady(Sighting(None, points) for points in noisy)])
+    steadied = np.array([s.points for s in steady(TrackedFrame(None, points) for points in noisy)])
     assert steadied.shape == truth.shape
     assert (steadied - truth)[2:-2].std() < 0.6 * 0.25
     assert np.abs((steadied - truth).mean((0, 1))).max() < 0.01

@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 
 from afs.cli import main
+from afs.demo import PORTRAITS
 from afs.errors import AfsError
+from afs.faces.aligned import DrawnFace
 from afs.metrics.ablate import ablate
 from afs.metrics.ablation import Ablation, Run
 from afs.metrics.findings import findings, table_of
 from afs.metrics.heldout import HeldOut, split
 from afs.metrics.rows import BUDGETS, CLASSROOM, TABLES, run_name
-from afs.swap.blend import Drawn
-from afs.swap.demo import PORTRAITS
 
 ROWS = [row for table in TABLES.values() for row in table.rows]
 
@@ -49,7 +49,7 @@ def test_the_scored_faces_are_not_trained_on_and_amazingseg_saves_occluders(pair
     held_out = HeldOut(scored)
 
     def paint_blue(shots):
-        return [Drawn(np.full((64, 64, 3), (0, 0, 255), np.uint8)) for _ in shots]
+        return [DrawnFace(np.full((64, 64, 3), (0, 0, 255), np.uint8)) for _ in shots]
 
     with_it, without = (held_out.score(paint_blue, segmenter)["occluder_kept"] for segmenter in (True, False))
     assert with_it > 70 and without < 20

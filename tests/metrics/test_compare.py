@@ -18,8 +18,8 @@ from afs.metrics.compare import compare
 from afs.metrics.comparison import Comparison
 from afs.metrics.judge import taught
 from afs.metrics.pictures import frames_at
+from afs.model.folder import Model
 from afs.presets import PRESETS
-from afs.training.model import Model
 
 ADDED = "Other tool 2.0"
 

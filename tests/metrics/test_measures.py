@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 from afs.faces.align import CENTRE
+from afs.faces.extract import extract, outline_masker
 from afs.faces.landmarks import LIPS, mean_face
 from afs.faces.likeness import PersonChooser
 from afs.faces.recognise import Recogniser
@@ -18,7 +19,6 @@ from afs.metrics.judge import read_gallery
 from afs.metrics.measures import MEASURES, estimate, lag, summarise
 from afs.metrics.perceptual import lpips_distance
 from afs.metrics.score import Scorer, Track
-from afs.training.extract import extract, outline_masker
 
 
 class Talk:
@@ -125,7 +125,7 @@ def test_id_tells_the_source_from_the_target(talk, shared, recognisers, tmp_path
     scorer = Scorer(talk.scorer.original[:4])
     scorer.judge_by(judge, source, read_gallery(judge, tmp_path))
     unswapped = means(scorer(scorer.original))
-    pasted = means(scorer([readings.Look(0, source.crops(128)[i], source.points[i]) for i in range(4)]))
+    pasted = means(scorer([readings.MeasuredFace(0, source.crops(128)[i], source.points[i]) for i in range(4)]))
     assert unswapped["id"] < 0.5 < 0.8 < pasted["id"] and pasted["id_target"] < 0.5 < 0.8 < unswapped["id_target"]
     assert (unswapped["retrieval"], pasted["retrieval"]) == (0, 100)
 

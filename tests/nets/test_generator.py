@@ -6,8 +6,8 @@ import torch
 from afs.nets.config import AdaINConfig, GeneratorConfig, STAMConfig
 from afs.nets.discriminator import Discriminators
 from afs.nets.generator import Generator
-from afs.nets.guide import GUIDE_CHANNELS, guide_input
 from afs.presets import PRESETS
+from afs.warp.guide import GUIDE_CHANNELS, guide_input
 
 SMALL = GeneratorConfig(size=32, dim=4, code=8)
 SWITCHES = [

@@ -11,12 +11,12 @@ import torch
 from PIL import Image
 from skimage import data
 
+from afs.demo import PORTRAITS
 from afs.errors import AfsError
 from afs.media.reader import open_media
 from afs.service.desk import Desk
 from afs.service.rules import OPEN
 from afs.service.screen import CLOSED, Screen
-from afs.swap.demo import PORTRAITS
 from tests.conftest import need
 
 STAND_IN, ESPRESSO = "timm/resnet18.a1_in1k", 967

@@ -8,10 +8,10 @@ from insightface.utils.face_align import norm_crop
 from onnx import TensorProto, helper, numpy_helper
 
 from afs.errors import AfsError
+from afs.faces.aligned import aligned_faces
 from afs.faces.recognise import five_points
-from afs.swap import pretrained
-from afs.swap.methods import METHODS, trained_network
-from afs.swap.preview import stored_shots
+from afs.methods import pretrained
+from afs.methods.registry import METHODS, trained_network
 
 UNIT = np.eye(1, 512, 7, dtype=np.float32)
 PICTURE = [3, 256, 256]
@@ -68,7 +68,7 @@ def models(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", pretrained.PRETRAINED)
 def test_a_face_goes_through_and_comes_back_in_place(name, models, pair):
-    [shot] = stored_shots(pair.target.spread(1))
+    [shot] = aligned_faces(pair.target.spread(1))
     face, matrix = pretrained.PRETRAINED[name].load(pair.source)(shot.patch, 256 * shot.points)
     expected = cv2.warpAffine(shot.patch, matrix, face.shape[:2])
     middle = np.s_[len(face) // 4 : -len(face) // 4, len(face) // 4 : -len(face) // 4]

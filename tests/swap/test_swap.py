@@ -8,21 +8,21 @@ import torch
 from PIL import Image
 
 from afs.cli import main
+from afs.demo import PORTRAITS, sample_model
 from afs.errors import AfsError
 from afs.faces.align import alignment, crop
+from afs.faces.aligned import DrawnFace, aligned_faces
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import LIPS, gap
 from afs.faces.recognise import Recogniser
 from afs.media.reader import open_media
 from afs.media.verify import verify
-from afs.swap.blend import Drawn, blend
-from afs.swap.demo import PORTRAITS, sample_model
-from afs.swap.guided import Guided
+from afs.methods.guided import Guided
+from afs.swap.blend import blend
 from afs.swap.pipeline import swap
-from afs.swap.preview import stored_shots
 from afs.swap.threads import ahead
-from afs.training.appearance import Appearance
 from afs.training.train import create_pair, train
+from afs.warp.appearance import Appearance
 from tests.faces.test_geometry import MEAN, posed
 
 
@@ -57,20 +57,20 @@ def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
 
 
 def test_what_covers_the_face_is_left_exactly_as_it_was(pair):
-    shot = stored_shots(pair.target.spread(1))[0]
+    shot = aligned_faces(pair.target.spread(1))[0]
     shot.visible[70:90, 40:70] = 0
     moved = np.dstack(np.meshgrid(*[np.linspace(0.02, 1.02, 128, dtype=np.float32)] * 2))
-    result = blend(shot, Drawn(np.zeros((128, 128, 3), np.uint8), origin=moved))
+    result = blend(shot, DrawnFace(np.zeros((128, 128, 3), np.uint8), origin=moved))
     assert np.array_equal(result[142:178, 82:138], shot.patch[142:178, 82:138])
     assert result[100:120, 110:150].max() == 0
 
     shot.visible[:, :45] = 0  # hair over one side, right up to the outline
-    result = blend(shot, Drawn(np.zeros((128, 128, 3), np.uint8)))
+    result = blend(shot, DrawnFace(np.zeros((128, 128, 3), np.uint8)))
     assert np.array_equal(result[80:170, :88], shot.patch[80:170, :88])
 
 
 def test_the_swap_fades_out_towards_profile(pair):
-    shot, black = stored_shots(pair.target.spread(1))[0], Drawn(np.zeros((128, 128, 3), np.uint8))
+    shot, black = aligned_faces(pair.target.spread(1))[0], DrawnFace(np.zeros((128, 128, 3), np.uint8))
     shot.visible[:] = 1
     turned = (replace(shot, points=posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))) for yaw in (30, 50, 70))
     left = [blend(one, black)[128, 128].sum() / shot.patch[128, 128].sum() for one in turned]
@@ -170,7 +170,7 @@ def test_photos_as_people_save_them_swap_like_clean_ones_in_either_role(name, sa
 
 
 def test_the_generator_draws_the_features_but_cannot_bring_a_wall_to_the_rim(pair):
-    looks, (shot,) = [Appearance.of(pair.source)] * 2, stored_shots(pair.source.spread(1))
+    looks, (shot,) = [Appearance.of(pair.source)] * 2, aligned_faces(pair.source.spread(1))
     face = Guided(*looks, lambda inputs: 0 * inputs[:, :3] + torch.tensor([-1, -1, 1])[:, None, None])([shot])[0].face
     x, y = (len(face) * shot.points[:, :2]).astype(int).T
     blueness = face[y, x, 2].astype(int) - face[y, x, 0]

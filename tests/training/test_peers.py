@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from afs.nets.autoencoders import LIAE, TwoDecoders
-from afs.swap.methods import METHODS, trained_network
-from afs.swap.preview import stored_shots
-from afs.training.model import Model
+from afs.faces.aligned import aligned_faces
+from afs.methods.autoencoders import LIAE, TwoDecoders
+from afs.methods.registry import METHODS, trained_network
+from afs.model.folder import Model
 from afs.training.train import train
 
 
@@ -25,7 +25,7 @@ def test_a_swap_takes_the_sources_route(kind, only_target):
 def test_it_learns_to_draw_the_source_on_the_target(method, pair, tmp_path):
     model = Model(shutil.copytree(pair.folder, tmp_path / "model"))
     train(model, consent=True, method=method, steps=100, quiet=True)
-    shots = stored_shots(model.target.spread(1), 64)
+    shots = aligned_faces(model.target.spread(1), 64)
     [drawn] = METHODS[method](model, trained_network(model, method), model.target)(shots)
 
     def likeness(face):

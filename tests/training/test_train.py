@@ -11,16 +11,16 @@ import pytest
 import torch
 
 from afs.cli import main
+from afs.demo import PORTRAITS
 from afs.errors import AfsError
 from afs.faces.recognise import Recogniser
+from afs.methods.amazingfs import AmazingFS
+from afs.model.checkpoint import read_checkpoint
+from afs.model.folder import Model
 from afs.nets.config import GeneratorConfig
 from afs.presets import PRESETS
-from afs.swap.demo import PORTRAITS
 from afs.swap.pipeline import swap
 from afs.training import loop
-from afs.training.amazingfs import AmazingFS
-from afs.training.checkpoint import read_checkpoint
-from afs.training.model import Model
 from afs.training.train import create_pair, train
 
 TINY = replace(PRESETS["quick"], generator=GeneratorConfig(size=32, dim=4, code=8, guide=True), batch=2)

@@ -6,10 +6,10 @@ import time
 
 import httpx
 
+from afs.demo import PORTRAITS
 from afs.downloads import fetch
 from afs.media.plain import write_plain
 from afs.media.reader import open_media
-from afs.swap.demo import PORTRAITS
 from tests.study.rig import Server
 
 PORTRAIT = PORTRAITS[0]

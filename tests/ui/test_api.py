@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from afs.demo import PORTRAITS
 from afs.media.reader import open_media
 from afs.media.verify import verify
 from afs.service.rules import OPEN
-from afs.swap.demo import PORTRAITS
 from afs.ui.owner import REFUSAL
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from afs.demo import PORTRAITS
 from afs.media.verify import verify
-from afs.swap.demo import PORTRAITS
 from tests.study.rig import generated_comparison
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 

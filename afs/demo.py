@@ -1,0 +1,72 @@
+"""The sample: an invented person, averaged from twelve London Set faces, onto a licensed stock clip."""
+
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from afs import __version__
+from afs.consent import require_consent
+from afs.downloads import fetch
+from afs.faces.align import resize
+from afs.files import DATA, copy_file, home
+from afs.media.reader import open_media
+from afs.media.writer import write_marked_picture
+from afs.model.folder import INDEX, Model
+from afs.presets import PRESETS
+from afs.swap.pipeline import swap
+from afs.training.preview import train_with_previews
+from afs.training.train import create_pair
+
+PORTRAITS = (DATA / "portrait-neutral.jpg", DATA / "portrait-smiling.jpg")
+SAMPLE_WEIGHTS = DATA / "sample.safetensors"
+PRESET = replace(PRESETS["quick"], faces=120)
+ACTOR = slice(280, 640)  # the columns of the clip that show her
+MOMENTS = (1.0, 7.5, 11.0, 16.0)  # seconds: calm, a hand over the face, looking up, laughing
+
+
+def demo_clip() -> Path:
+    """Video by Wolfgang Langer, Pexels 3063838."""
+    return fetch("demo.mp4")
+
+
+def demo_pair(folder: Path) -> Model:
+    """The sample's model folder, made if it is not there. Its people's consent is in their licences."""
+    if (folder / INDEX).exists():
+        return Model(folder)
+    return create_pair(PORTRAITS, [demo_clip()], folder, consent=True, preset=PRESET)
+
+
+def sample_model() -> Model:
+    """The sample with its shipped, ready-trained weights. It is shared, so copy the folder before training it."""
+    folder = home() / f"sample-{__version__}"
+    with FileLock(f"{folder}.lock"):
+        model = demo_pair(folder)
+        if not model.checkpoint("amazingfs").exists():
+            copy_file(SAMPLE_WEIGHTS, model.checkpoint("amazingfs"))
+    return model
+
+
+def run_demo(out: Path, seconds: float = 60) -> tuple[Path, Path]:
+    """Train the sample from the base model and swap its clip. Returns the clip and the before-and-after picture.
+
+    Run again on the same folder, it keeps the model and replaces only its own two results.
+    """
+    model, clip, picture = demo_pair(out / "demo-model"), out / "demo.mp4", out / "demo-before-after.png"
+    train_with_previews(model, consent=True, seconds=None if model.progress() else seconds)
+    swap(model, demo_clip(), clip, consent=True, overwrite=True, quiet=False)
+    write_marked_picture(picture, before_and_after(demo_clip(), clip), require_consent(True), overwrite=True)
+    return clip, picture
+
+
+def before_and_after(before: Path, after: Path) -> np.ndarray:
+    """The two portraits, and beside them the actor in each clip at each of MOMENTS."""
+    rows = []
+    for portrait, media in zip(PORTRAITS, map(open_media, (before, after)), strict=True):
+        wanted = {round(moment * media.rate) for moment in MOMENTS}
+        frames = (frame for index, frame in enumerate(islice(media.frames(), max(wanted) + 1)) if index in wanted)
+        source = resize(next(open_media(portrait).frames()).rgb(), media.height)
+        rows.append(np.hstack([source, *(frame.rgb()[:, ACTOR] for frame in frames)]))
+    return np.vstack(rows)

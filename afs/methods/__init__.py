@@ -1,0 +1,1 @@
+"""The swapping methods: one file for each, and one registry."""

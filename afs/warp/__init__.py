@@ -1,0 +1,1 @@
+"""Our addition to the paper: face textures, the mesh warp and relighting."""
