@@ -49,7 +49,7 @@ class DrawnFace:
     origin: np.ndarray | None = None  # (MASK_SIZE, MASK_SIZE, 2): if its shape is new, where each pixel was before
 
 
-def stored_shots(faces: FaceSet, size: int = 256) -> list[AlignedFace]:
+def aligned_faces(faces: FaceSet, size: int = 256) -> list[AlignedFace]:
     """Stored faces as shots, each in a frame that is just its crop."""
     to_crop = Similarity(1 / size, np.eye(3), np.zeros(3))
     return [
