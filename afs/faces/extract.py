@@ -1,7 +1,7 @@
 """From clips and photos of one person to their aligned faces (section 4.1)."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from afs.faces.lineup import line_up
 from afs.faces.mesh import outline_mask
 from afs.faces.recognise import Recogniser
 from afs.faces.track import track
-from afs.media.reader import Media, media_files, open_media
+from afs.media.reader import Media, Person, media_files, open_media, person_inputs
 
 BATCH = 8
 # Aligned crops (B, 128, 128, 3) and their points -> how surely each pixel is uncovered face.
@@ -28,7 +28,7 @@ def outline_masker(crops: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def extract(
-    paths: Sequence[Path],
+    paths: Person,
     masker: Masker,
     *,
     limit: int = 240,
@@ -36,18 +36,35 @@ def extract(
     finder: Finder | None = None,
     recogniser: Recogniser | None = None,
 ) -> FaceSet:
-    """At most `limit` faces, evenly from all the files. `face` counts from 1 at the left; by default, the largest."""
-    files = [open_media(path) for path in media_files(paths)]  # every file is checked before any work is done
-    total = sum(media.frame_count or limit for media in files)
-    finder, chooser = finder or MeshFinder(), PersonChooser(face, recogniser)
+    """Find, align and mask one person's faces.
+
+    Args:
+        paths: Their clips and photos: files, folders, pictures in memory or opened `Media`.
+        masker: Computes each face's mask.
+        limit: The most faces to keep, spaced evenly over all the inputs.
+        face: Which face to take, counted from 1 at the left. By default, the largest.
+        finder: The detector and landmark network. By default, FaceMesh.
+        recogniser: Tells people apart. Without one, shape and colour are compared.
+
+    Raises:
+        AfsError: If an input shows no face. Within a folder, such a file is skipped.
+    """
+    inputs = person_inputs(paths)
+    # Every input is checked before any work is done.
+    opened = [(number, open_media(item)) for number, given in enumerate(inputs) for item in media_files(given)]
+    step = math.ceil(sum(media.frame_count or limit for _, media in opened) / limit)
+    finder = finder or MeshFinder()
+    chooser = PersonChooser(face, recogniser)
     found = []
-    for media in files:
-        faces = list(_faces(media, math.ceil(total / limit), finder, chooser))
-        if not faces and (len(files) == 1 or media.path in paths):  # in a folder, a picture with no face is passed over
-            raise AfsError(f"{media.path}: {chooser.why_nobody()}")
+    for number, media in opened:
+        faces = list(_faces(media, step, finder, chooser))
+        in_folder = isinstance(given := inputs[number], Path) and given != media.path
+        if not faces and (len(opened) == 1 or not in_folder):
+            which = f" (item {number + 1} of {len(inputs)})" if media.in_memory and len(inputs) > 1 else ""
+            raise AfsError(f"{media.path}{which}: {chooser.why_nobody()}")
         found += faces
     if not found:
-        raise AfsError(f"{paths[0]}: no face found")
+        raise AfsError(f"{inputs[0]}: no face found")
     jpegs, points = zip(*found, strict=True)
     unmasked = FaceSet(jpegs, np.stack(points), np.zeros(len(found))).spread(limit)
     return with_masks(unmasked, masker)

@@ -10,11 +10,12 @@ from afs.errors import AfsError
 from afs.media.frame import Frame
 
 DEFAULT_RATE = Fraction(25)
+IN_MEMORY = Path("the picture in memory")  # what messages call a picture that has no file
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The most that is read. The defaults lie above what people bring; a public app passes tighter ones."""
+    """The largest input that is accepted. The defaults are generous; a public app passes tighter ones."""
 
     file_bytes: int = 50 * 10**9
     photo_pixels: int = 110_000_000  # a 108-megapixel phone
@@ -24,6 +25,7 @@ class Limits:
 
 
 def check_pixels(path: Path, width: int, height: int, limit: int) -> None:
+    """Refuse a picture that has more than `limit` pixels, or a side under 2."""
     if width * height > limit:
         raise AfsError(f"{path}: {width}×{height} is over the limit of {limit / 1e6:.3g} megapixels")
     if min(width, height) < 2:
@@ -33,7 +35,8 @@ def check_pixels(path: Path, width: int, height: int, limit: int) -> None:
 class Media(ABC):
     """A clip or a photo that has been checked. It holds no open file. Sizes are those of its upright frames."""
 
-    path: Path
+    path: Path  # its file, and its name in messages; only a name if `in_memory`
+    in_memory = False
     is_photo: bool
     width: int
     height: int
@@ -43,4 +46,16 @@ class Media(ABC):
 
     @abstractmethod
     def frames(self, step: int = 1) -> Iterator[Frame]:
-        """Stream every `step`-th frame, from the first. Each call starts afresh."""
+        """Stream every `step`-th frame, from the first. Each call starts again."""
+
+    @abstractmethod
+    def trimmed(self, start: float | None = None, end: float | None = None) -> "Media":
+        """The part of a clip whose frames have `start <= time < end`, with its sound.
+
+        Args:
+            start: Seconds, or None for the beginning. Above 0, the first frame kept gets time 0.
+            end: Seconds, or None for the end.
+
+        Raises:
+            AfsError: If the times select no part of the clip, or a time is given for a photo.
+        """

@@ -1,9 +1,12 @@
 """Streams a clip's frames with their own timestamps."""
 
+import copy
+import math
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
+from numbers import Real
 from pathlib import Path
 
 import av
@@ -12,22 +15,32 @@ from av.video.stream import VideoStream
 
 from afs.errors import AfsError
 from afs.media.base import DEFAULT_RATE, Limits, Media, check_pixels
-from afs.media.container import open_container, picture_stream, pixel_cap, survey
+from afs.media.container import as_fraction, open_container, picture_stream, pixel_cap, survey
 from afs.media.convert import Converter, Geometry, deinterlaced
 from afs.media.frame import Frame
 
-MAX_RATE = 480  # above this, a header's rate is only its clock's tick
+MAX_RATE = 480  # a header's frame rate above this is really its clock rate
+SEEK_LEADS = (0.1, 2.0, 20.0)  # seconds before the wanted time at which to look for a key frame, tried in turn
+ROUNDING = 1e-6  # seconds within which a frame's time counts as equal to a requested time
+END_SLACK = 0.5  # seconds by which `end` may pass the clip's end, since players round its length
+
+TimedPictures = Generator[tuple[av.VideoFrame, Fraction], None, None]
 
 
 class Clip(Media):
+    """A video file, or the part of it from `start` to `end`. Those two are seconds from the whole clip's beginning."""
+
     is_photo = False
+    start = Fraction(0)
+    end = math.inf
 
     def __init__(self, path: Path, limits: Limits) -> None:
-        self.path, self.limits = path, limits
+        self.path = path
+        self.limits = limits
         with open_container(path, limits) as container:
             stream = picture_stream(path, container)
-            if stream.width:
-                check_pixels(path, stream.width, stream.height, limits.clip_pixels)
+            if stream.codec_context.width:
+                check_pixels(path, stream.codec_context.width, stream.codec_context.height, limits.clip_pixels)
             found = survey(path, container, stream, limits)
         with open_container(path, limits) as container:
             stream = picture_stream(path, container)
@@ -35,33 +48,98 @@ class Clip(Media):
                 first = next(pictures, None)
             if first is None:
                 raise AfsError(f"{path}: no frame could be read; the clip is damaged or over the limit on pixels")
-            self._geometry = Geometry.of(first, stream.sample_aspect_ratio)
-            self.time_base = stream.time_base or Fraction(1, 90_000)
+            self._interlaced = first.interlaced_frame
+            self._geometry = Geometry.of(first, as_fraction(stream.sample_aspect_ratio))
+            self.time_base = as_fraction(stream.time_base) or Fraction(1, 90_000)
             span = max(found.last - found.first, 0)
             measured = Fraction((found.count - 1) / span).limit_denominator(1001) if span else None
-            rates = stream.guessed_rate, measured
+            rates = as_fraction(stream.guessed_rate), measured
             self.rate = next((rate for rate in rates if rate and rate <= MAX_RATE), DEFAULT_RATE)
             begins = float((first.pts or 0) * self.time_base)
-            # The clip starts with its sound or its picture, whichever is first; on a tick, so that times stay exact.
+            # Time zero is the first sound or picture, rounded to a clock tick so that times stay exact.
             start = min(max((container.start_time or 0) / av.time_base, 0), begins)
             self.origin = round(start / self.time_base) * self.time_base
         self.width, self.height = self._geometry.upright_size
         check_pixels(path, self.width, self.height, limits.clip_pixels)
+        self.seekable = found.seekable
         self.frame_count = found.count
         self.last_time = max(found.last, begins) - float(self.origin)
         self.duration = self.last_time + float(1 / self.rate)
 
     def frames(self, step: int = 1) -> Iterator[Frame]:
+        convert = Converter(self._geometry)
+        with closing(self._between(float(self.start), self.end)) as pictures:
+            for picture, time in islice(pictures, 0, None, step):
+                yield convert(picture, float(time - self.start))
+
+    def trimmed(self, start: float | None = None, end: float | None = None) -> "Clip":
+        _check_times(self.path, start, end)
+        if not start and end is None:
+            return self
+        start = float(start or 0)
+        end = None if end is None else float(end)
+        part = copy.copy(self)
+        part.end = self.end if end is None else min(self.start + end, self.end)
+        # Decoded, not counted from the packets: a packet need not hold exactly one frame.
+        times = [time for _, time in self._between(self.start + start, part.end)]
+        length = f"the clip lasts {self.duration:.2f} s"
+        if not times:
+            until = "its end" if end is None else f"{end:g} s"
+            raise AfsError(f"{self.path}: has no frames from {start:g} s to {until}; {length}")
+        if end is not None and end > max(self.duration or 0, times[-1] - self.start) + END_SLACK:
+            raise AfsError(f"{self.path}: the end, {end:g} s, is too late; {length}")
+        part.start = times[0] if start else self.start
+        part.frame_count = len(times)
+        part.last_time = float(times[-1] - part.start)
+        part.duration = part.last_time + float(1 / self.rate)
+        return part
+
+    def _between(self, start: float, end: float) -> TimedPictures:
+        """The pictures with `start <= time < end`, on the whole clip's clock."""
+        start -= ROUNDING
+        with closing(self._from_before(start)) as pictures:
+            for picture, time in pictures:
+                if time >= end - ROUNDING:
+                    return
+                if time >= start or start < 0:
+                    yield picture, time
+
+    def _from_before(self, start: float) -> TimedPictures:
+        """The pictures from some time up to `start` onwards, exactly as reading from the beginning gives them.
+
+        A seek is trusted only once it has given a key frame before `start`. That frame itself is dropped, because
+        the deinterlacer saw it without its predecessor.
+        """
+        latest = min(start, self.start + self.last_time)
+        for seek_to in (latest - lead for lead in SEEK_LEADS if self.seekable and lead < latest):
+            with closing(self._read(seek_to)) as pictures:
+                for picture, time in pictures:
+                    if time >= start:
+                        break
+                    if picture.key_frame:
+                        yield from pictures
+                        return
+        yield from self._read()
+
+    def _read(self, seek_to: float | None = None) -> TimedPictures:
         with open_container(self.path, self.limits) as container:
             stream = picture_stream(self.path, container)
-            stream.thread_type = "AUTO"
-            convert = Converter(self._geometry)
-            for picture, time in islice(self._timed(self._decode(container, stream)), 0, None, step):
-                yield convert(picture, time)
+            stream.codec_context.thread_type = "AUTO"
+            if seek_to is not None:
+                try:
+                    container.seek(int((self.origin + seek_to) / self.time_base), stream=stream)
+                except av.FFmpegError:  # the file has no usable index
+                    return
+            pictures = self._decode(container, stream, after_seek=seek_to is not None)
+            yield from self._timed(deinterlaced(pictures) if self._interlaced else pictures)
 
-    def _decode(self, container: InputContainer, stream: VideoStream) -> Generator[av.VideoFrame, None, None]:
-        stream.codec_context.options = pixel_cap(self.limits)
+    def _decode(
+        self, container: InputContainer, stream: VideoStream, after_seek: bool = False
+    ) -> Generator[av.VideoFrame, None, None]:
+        stream.codec_context.options = {**pixel_cap(self.limits)}
         packets = container.demux(stream)
+        if after_seek:
+            packets = dropwhile(lambda packet: not packet.is_keyframe, packets)
         for packet in packets:
             try:
                 head = stream.decode(packet)
@@ -71,22 +149,33 @@ class Clip(Media):
                 pictures: Iterator[av.VideoFrame] = chain(head, chain.from_iterable(map(stream.decode, packets)))
                 if container.format.name == "avi":
                     pictures = _restamped(pictures, lag=(head[0].dts or 0) - (stream.start_time or 0))
-                yield from deinterlaced(pictures, head[0]) if head[0].interlaced_frame else pictures
+                yield from pictures
                 return
 
-    def _timed(self, pictures: Iterator[av.VideoFrame]) -> Iterator[tuple[av.VideoFrame, float]]:
-        """Give each picture its own time, or the nearest later one where stamps are missing, repeat or restart."""
-        previous, shift = None, -self.origin
+    def _timed(self, pictures: Iterator[av.VideoFrame]) -> TimedPictures:
+        """Give each picture its own time, or the nearest later one where timestamps are missing, repeat or restart."""
+        previous = None
+        shift = -self.origin
         for picture in pictures:
             expected = Fraction(0) if previous is None else previous + 1 / self.rate
-            time = expected if picture.pts is None else picture.pts * (picture.time_base or self.time_base) + shift
+            tick = as_fraction(picture.time_base) or self.time_base
+            time = expected if picture.pts is None else picture.pts * tick + shift
             if previous is not None and time <= previous:
                 if time < previous - 1:  # recordings joined end to end: the clock starts again
-                    shift, time = shift + expected - time, expected
+                    shift += expected - time
+                    time = expected
                 else:
                     time = previous + Fraction(1, 1000)
             previous = time
-            yield picture, float(time)
+            yield picture, time
+
+
+def _check_times(path: Path, start: float | None, end: float | None) -> None:
+    for name, time in (("start", start), ("end", end)):
+        if time is not None and not (isinstance(time, Real) and 0 <= float(time) < math.inf):
+            raise AfsError(f"{path}: the {name} must be a number of seconds, 0 or more, not {time!r}")
+    if end is not None and end <= (start or 0):
+        raise AfsError(f"{path}: the end, {float(end):g} s, must be after the start, {float(start or 0):g} s")
 
 
 def _restamped(pictures: Iterator[av.VideoFrame], lag: int) -> Iterator[av.VideoFrame]:

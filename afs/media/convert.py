@@ -33,7 +33,7 @@ class Geometry:
     @staticmethod
     def of(picture: av.VideoFrame, pixel_aspect: Fraction | None) -> "Geometry":
         matrix = picture.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         transposed = abs(b) > abs(a)
         across, down = (c, b) if transposed else (a, d)
         # Scaling to an odd size leaves pixels a hair off square, which is not worth resampling for.
@@ -105,13 +105,15 @@ def _centred(plane: np.ndarray, width: int, height: int, black: int) -> np.ndarr
     return np.pad(plane, [(gap // 2, gap - gap // 2) for gap in (rows, columns)], constant_values=black)
 
 
-def deinterlaced(pictures: Iterator[av.VideoFrame], first: av.VideoFrame) -> Iterator[av.VideoFrame]:
+def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     """One whole picture for each pair of fields, as a player shows a camcorder's clip."""
+    if (first := next(pictures, None)) is None:
+        return
     graph = av.filter.Graph()
     source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=first.time_base)
     graph.link_nodes(source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink"))
     graph.configure()
-    for picture in chain(pictures, [None]):
+    for picture in chain([first], pictures, [None]):
         graph.vpush(picture)
         with suppress(av.BlockingIOError, av.EOFError):
             while True:

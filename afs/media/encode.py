@@ -38,7 +38,7 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
     with writing(path):
         if path.is_dir():
             raise AfsError(f"{path}: is a folder, not a file")
-        if like and path.exists() and like.path.exists() and path.samefile(like.path):
+        if like and not like.in_memory and path.exists() and like.path.exists() and path.samefile(like.path):
             raise AfsError(f"{path}: is the input, which is never overwritten; choose another name")
         if path.exists() and not overwrite:
             raise AfsError(f"{path}: already exists; choose another name, or pass --overwrite")
@@ -93,15 +93,15 @@ class _Sink:
 
 
 class ClipEncoder:
-    """H.264 with each frame at its own time, less `start`, and with the sound of `like`. Size is the first frame's."""
+    """Encodes H.264 with each frame at its own time, and with the sound of `like`. The first frame sets the size."""
 
-    def __init__(self, file: IO[bytes], like: Media | None, rate: Fraction | None = None, start: float = 0.0) -> None:
+    def __init__(self, file: IO[bytes], like: Media | None, rate: Fraction | None = None) -> None:
         self._clip = like if isinstance(like, Clip) else None
         self._rate = Fraction(rate or (like.rate if like else DEFAULT_RATE)).limit_denominator(100_000)
         ticks = self._clip.time_base.denominator if self._clip else TIMESCALE
         self._timescale = ticks * math.ceil(10_000 / ticks) if ticks <= 1_000_000 else TIMESCALE
         self._period = max(round(self._timescale / self._rate), 1)
-        self._start, self._last = start, -1
+        self._last = -1  # the timestamp of the latest frame
         self.colour: Colour | None = None  # that of the first frame, which the others must share
         self._stream: VideoStream | None = None
         self._sound: Sound | None = None
@@ -111,9 +111,10 @@ class ClipEncoder:
 
     def write(self, frame: YuvFrame) -> None:
         stream = self._stream = self._stream or self._begin(frame)
-        if (frame.width, frame.height) != (stream.width, stream.height):
-            raise ValueError(f"a {frame.width}×{frame.height} frame in a {stream.width}×{stream.height} clip")
-        stamp = max(round((frame.time - self._start) * self._timescale), 0)
+        codec = stream.codec_context
+        if (frame.width, frame.height) != (codec.width, codec.height):
+            raise ValueError(f"a {frame.width}×{frame.height} frame in a {codec.width}×{codec.height} clip")
+        stamp = max(round(frame.time * self._timescale), 0)
         self._last = stamp if stamp > self._last else self._last + self._period  # frames without times follow `rate`
         picture = av.VideoFrame.from_numpy_buffer(frame.packed, "yuv420p")
         picture.pts, picture.time_base = self._last, Fraction(1, self._timescale)
@@ -128,7 +129,7 @@ class ClipEncoder:
             self._mux(self._stream.encode(None))
         if self._sound and self._clip:
             end = (self._last + self._period) / self._timescale
-            self._sound.write_until(math.inf if self._start + end > self._clip.last_time + 1e-3 else end)
+            self._sound.write_until(math.inf if end > self._clip.last_time + 1e-3 else end)
         self._output.close()
         self._file.check()
 
@@ -150,7 +151,7 @@ class ClipEncoder:
         codec.color_range = ColorRange.MPEG
         codec.thread_type = "FRAME"
         if self._clip:
-            self._sound = Sound(self._clip, self._output, self._start)
+            self._sound = Sound(self._clip, self._output)
         return stream
 
     def _mux(self, packets: list[av.Packet]) -> None:

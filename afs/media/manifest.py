@@ -36,14 +36,13 @@ class Manifest:
     signer: str | None = None
 
 
-def sign(unsigned: IO[bytes], signed: Path, consent: Consent, identity: Identity) -> None:
-    """Copy `unsigned` to `signed`, with a manifest."""
+def sign(unsigned: IO[bytes], signed: IO[bytes], suffix: str, consent: Consent, identity: Identity) -> None:
+    """Copy `unsigned` to `signed`, with a manifest. `suffix` is the file name's ending, which gives the format."""
     unsigned.seek(0)
-    with signed.open("w+b") as target:
-        try:
-            _sign(unsigned, target, MIME_TYPES[signed.suffix.lower()], consent, identity)
-        except c2pa.C2paError as error:
-            raise OSError(f"signing failed, as it does on a full disk: {error}") from error
+    try:
+        _sign(unsigned, signed, MIME_TYPES[suffix.lower()], consent, identity)
+    except c2pa.C2paError as error:
+        raise OSError(f"signing failed, as it does on a full disk: {error}") from error
 
 
 @cache

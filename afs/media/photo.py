@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +11,34 @@ import pillow_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from afs.errors import AfsError
-from afs.media.base import Limits, Media, check_pixels
+from afs.media.base import IN_MEMORY, Limits, Media, check_pixels
 from afs.media.frame import Frame
 
 pillow_heif.register_heif_opener()
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `Limits` has the say on size
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `Limits` checks the size instead
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "GIF")  # not EPS, which would run Ghostscript
 
 
 class Photo(Media):
+    """One still picture."""
+
     is_photo = True
 
+    def trimmed(self, start: float | None = None, end: float | None = None) -> "Photo":
+        if start not in (None, 0) or end is not None:
+            raise AfsError(f"{self.path}: is a photo; a start and an end apply only to a clip")
+        return self
+
+
+class PhotoFile(Photo):
+    """A photo on disk. It is decoded each time that it is read, so that a large folder takes little memory."""
+
     def __init__(self, path: Path, limits: Limits, width: int, height: int) -> None:
-        self.path, self._limits, self.width, self.height = path, limits, width, height
+        self.path = path
+        self._limits = limits
+        self.width = width
+        self.height = height
 
     def frames(self, step: int = 1) -> Iterator[Frame]:
         image = _decode(self.path, self._limits)
@@ -33,31 +47,71 @@ class Photo(Media):
         yield Frame.from_rgb(np.asarray(_to_srgb(image)))
 
 
+class PhotoInMemory(Photo):
+    """A copy of a PIL image or of a uint8 RGB array (H, W, 3). Later changes to the original do not affect it."""
+
+    path = IN_MEMORY
+    in_memory = True
+
+    def __init__(self, picture: Image.Image | np.ndarray, limits: Limits) -> None:
+        if isinstance(picture, Image.Image):
+            check_pixels(self.path, *picture.size, limits.photo_pixels)
+            with _reading(self.path, limits):
+                picture = np.asarray(_to_srgb(ImageOps.exif_transpose(_loaded(picture))))
+        if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3:
+            raise AfsError(
+                f"{self.path}: an array must be uint8 RGB with shape (height, width, 3), "
+                f"not {picture.dtype} with shape {picture.shape}"
+            )
+        self.height, self.width = picture.shape[:2]
+        check_pixels(self.path, self.width, self.height, limits.photo_pixels)
+        self._rgb = np.array(picture, order="C")
+
+    def frames(self, step: int = 1) -> Iterator[Frame]:
+        yield Frame.from_rgb(self._rgb)
+
+
 def open_photo(path: Path, limits: Limits) -> Photo | None:
     """The photo at `path`, or None if the file is something else. Its pixels are checked but not kept."""
     image = _decode(path, limits)
-    return None if image is None else Photo(path, limits, *image.size)
+    return None if image is None else PhotoFile(path, limits, *image.size)
 
 
-def _decode(path: Path, limits: Limits) -> Image.Image | None:
+@contextmanager
+def _reading(path: Path, limits: Limits) -> Iterator[None]:
+    """Turn Pillow's errors into one that names the picture."""
     try:
-        with path.open("rb") as file:
-            image = Image.open(file, formats=FORMATS)
-            check_pixels(path, *image.size, limits.photo_pixels)
-            if image.format in ("GIF", "PNG", "AVIF", "WEBP") and getattr(image, "is_animated", False):
-                if image.format == "WEBP":
-                    raise AfsError(f"{path}: an animated WebP cannot be read; save it as MP4 or GIF")
-                return None
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return image
-    except UnidentifiedImageError:
-        return None
+        yield
     except Image.DecompressionBombError as error:
         raise AfsError(f"{path}: the photo is over the limit of {limits.photo_pixels / 1e6:.3g} megapixels") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or "the photo is damaged or cut short"
         raise AfsError(f"{path}: could not be read ({cause})") from error
+
+
+def _loaded(image: Image.Image) -> Image.Image:
+    """Pillow reads pixels lazily, which fails if the image's file has been closed."""
+    try:
+        image.load()
+    except (AssertionError, AttributeError, ValueError) as error:
+        raise AfsError(f"{IN_MEMORY}: its file is closed; call load() on the image while it is open") from error
+    return image
+
+
+def _decode(path: Path, limits: Limits) -> Image.Image | None:
+    with _reading(path, limits), path.open("rb") as file:
+        try:
+            image = Image.open(file, formats=FORMATS)
+        except UnidentifiedImageError:
+            return None
+        check_pixels(path, *image.size, limits.photo_pixels)
+        if image.format in ("GIF", "PNG", "AVIF", "WEBP") and getattr(image, "is_animated", False):
+            if image.format == "WEBP":
+                raise AfsError(f"{path}: an animated WebP cannot be read; save it as MP4 or GIF")
+            return None
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return image
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:

@@ -1,14 +1,12 @@
-"""Rewrites an original, which nothing has swapped, so that a browser can show it and no metadata goes along."""
+"""Writes an unswapped original in a form that a browser can show, without its metadata."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, dropwhile, takewhile
+from itertools import islice
 from pathlib import Path
 
 from av import FFmpegError
 
-from afs.errors import AfsError
 from afs.files import atomic, writing
 from afs.media.base import Media
 from afs.media.encode import ClipEncoder, check_output, is_clip_name, write_still
@@ -19,20 +17,19 @@ def write_plain(
     media: Media, path: Path, start: float | None = None, end: float | None = None, *, overwrite: bool = False
 ) -> None:
     """Write the frames from `start` up to `end` seconds as an .mp4 with sound, or the first as a .png or .jpg."""
-    path, low, high = Path(path), start or 0.0, math.inf if end is None else end
+    path = Path(path)
     check_output(path, media, overwrite)
-    frames = takewhile(lambda frame: frame.time < high, dropwhile(lambda frame: frame.time < low, media.frames()))
-    first = next(frames, None)
-    if first is None:
-        raise AfsError(f"{media.path}: has no frames from {low:g} s to {'its end' if end is None else f'{end:g} s'}")
-    with unmarked_writer(path, media, first.time if start else 0.0) as write:
-        for frame in chain([first], frames if is_clip_name(path) else []):
+    if end is not None and end >= (media.duration or 0):
+        end = None  # here, an `end` beyond the clip means its end
+    part = media.trimmed(start, end)
+    with unmarked_writer(path, part) as write:
+        for frame in islice(part.frames(), None if is_clip_name(path) else 1):
             write(frame)
 
 
 @contextmanager
-def unmarked_writer(path: Path, like: Media, start: float = 0.0) -> Iterator[Callable[[Frame], None]]:
-    """Yields the function that takes each frame. Whatever shows a swap goes through `MarkedWriter` instead."""
+def unmarked_writer(path: Path, like: Media) -> Iterator[Callable[[Frame], None]]:
+    """Yield a function that writes one frame. Only for originals: a swap goes through `MarkedWriter`."""
     if not is_clip_name(path):
         yield lambda frame: write_still(path, frame.rgb())
         return
@@ -40,7 +37,7 @@ def unmarked_writer(path: Path, like: Media, start: float = 0.0) -> Iterator[Cal
         atomic(path) as draft,
         writing(path, FFmpegError),
         draft.open("w+b") as file,
-        closing(ClipEncoder(file, like, start=start)) as encoder,
+        closing(ClipEncoder(file, like)) as encoder,
     ):
         yield lambda frame: encoder.write(frame.to_yuv(encoder.colour))
         encoder.finish()

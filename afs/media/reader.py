@@ -1,16 +1,31 @@
-"""Opens the clips and photos that people bring. A file's kind is told from its contents, not from its name."""
+"""Opens clips, photos and pictures in memory. A file's kind is detected from its contents, not from its name."""
 
 import os
 import stat
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias, overload
+
+import numpy as np
+from PIL import Image
 
 from afs.errors import AfsError
 from afs.media.base import Limits, Media
 from afs.media.clip import Clip
-from afs.media.photo import open_photo
+from afs.media.photo import PhotoInMemory, open_photo
 
-__all__ = ["CLIP_SUFFIXES", "PHOTO_SUFFIXES", "Limits", "Media", "files_by_person", "media_files", "open_media"]
+__all__ = [
+    "CLIP_SUFFIXES",
+    "PHOTO_SUFFIXES",
+    "Limits",
+    "Media",
+    "MediaInput",
+    "Person",
+    "files_by_person",
+    "media_files",
+    "open_media",
+    "person_inputs",
+]
 
 PHOTO_SUFFIXES = (".avif", ".bmp", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 CLIP_SUFFIXES = (
@@ -19,10 +34,49 @@ CLIP_SUFFIXES = (
 )
 DEFAULT_LIMITS = Limits()
 
+MediaInput: TypeAlias = str | Path | Image.Image | np.ndarray | Media  # an array is uint8 RGB, (H, W, 3)
+Person: TypeAlias = MediaInput | Sequence[MediaInput]  # here a path may also be a folder
 
-def open_media(path: Path, limits: Limits = DEFAULT_LIMITS) -> Media:
-    """Check a clip or a photo and describe it, or raise an error that names the file and the cause."""
-    path = Path(path)
+
+def open_media(path: MediaInput, limits: Limits = DEFAULT_LIMITS) -> Media:
+    """Check a clip or a photo and describe it.
+
+    Args:
+        path: A file, a PIL image, or a uint8 RGB array (H, W, 3). A `Media` is already checked, and is returned as is.
+        limits: The largest input that is accepted.
+
+    Raises:
+        AfsError: With one line that names the input and the cause.
+    """
+    given = _checked(path)
+    if isinstance(given, Path):
+        return _open_file(given, limits)
+    return given if isinstance(given, Media) else PhotoInMemory(given, limits)
+
+
+def person_inputs(person: Person) -> list[MediaInput]:
+    """One person's inputs as a list that is never empty. Each `str` becomes a `Path`; a folder stays one item."""
+    inputs = _listed(person)
+    if not inputs:
+        raise AfsError("the list of clips and photos is empty; give at least one")
+    return inputs
+
+
+def _listed(person: Person) -> list[MediaInput]:
+    return [_checked(item) for item in (person if isinstance(person, list | tuple) else [person])]
+
+
+def _checked(given: object) -> Path | Image.Image | np.ndarray | Media:
+    if isinstance(given, Image.Image | np.ndarray | Media):
+        return given
+    if not isinstance(given, str | os.PathLike):
+        raise AfsError(f"a clip or photo must be a path, a PIL image or a uint8 RGB array, not {type(given).__name__}")
+    if given == "" or "\0" in str(given):  # Path("") would mean the current folder
+        raise AfsError(f"{given!r}: is not a file name")
+    return Path(given)
+
+
+def _open_file(path: Path, limits: Limits) -> Media:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -37,11 +91,16 @@ def open_media(path: Path, limits: Limits = DEFAULT_LIMITS) -> Media:
         raise AfsError(f"{path}: could not be read ({error.strerror or error})") from error
 
 
-def media_files(paths: Sequence[Path]) -> list[Path]:
-    """The given files, with each folder replaced by the clips and photos at any depth in it, in order of name."""
-    files = []
-    for path in map(Path, paths):
-        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some names; open_media says why)
+@overload
+def media_files(paths: Sequence[Path]) -> list[Path]: ...
+@overload
+def media_files(paths: Person) -> Sequence[MediaInput]: ...
+def media_files(paths: Person) -> Sequence[MediaInput]:
+    """The given inputs, with each folder replaced by the clips and photos at any depth in it, in order of name."""
+    files: list[MediaInput] = []
+    for path in _listed(paths):
+        # Path.is_dir raises on some bad names, which `open_media` reports better.
+        if not isinstance(path, Path) or not os.path.isdir(path):  # noqa: PTH112
             files.append(path)
             continue
         found = sorted(

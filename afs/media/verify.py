@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 from afs.consent import Consent
 from afs.media import manifest, watermark
-from afs.media.reader import DEFAULT_LIMITS, Limits, Media, open_media
+from afs.media.reader import DEFAULT_LIMITS, Limits, Media, MediaInput, open_media
 
 WINDOW = 25  # frames that are averaged
 WINDOWS = 12  # stretches of a long clip that are tried apart, so that a swapped part of it is found too
@@ -35,9 +34,11 @@ class Marks:
         return "\n".join(lines)
 
 
-def verify(path: Path, limits: Limits = DEFAULT_LIMITS) -> Marks:
+def verify(path: MediaInput, limits: Limits = DEFAULT_LIMITS) -> Marks:
+    """Look for the watermark and the manifest. A picture in memory is only pixels, so it has no manifest."""
     media = open_media(path, limits)
-    score, found = watermark_score(media), manifest.read(media.path)
+    score = watermark_score(media)
+    found = manifest.Manifest("absent") if media.in_memory else manifest.read(media.path)
     return Marks(score >= watermark.THRESHOLD, found.state, found.consent, found.signer, round(score, 1))
 
 

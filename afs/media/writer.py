@@ -1,12 +1,13 @@
 """The one writer of swapped files. Each gets a label, a watermark and a manifest, or is not written at all."""
 
+import io
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryFile
 from types import TracebackType
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 from av import FFmpegError
@@ -15,12 +16,13 @@ from afs.consent import Consent, require_consent
 from afs.errors import AfsError
 from afs.files import atomic, remove_drafts, writing
 from afs.media import label, manifest, watermark
-from afs.media.base import Media
+from afs.media.base import IN_MEMORY, Media
 from afs.media.encode import ClipEncoder, check_output, encode_still, is_clip_name
 from afs.media.frame import Frame
-from afs.media.keys import signing_identity
+from afs.media.keys import Identity, signing_identity
+from afs.media.reader import open_media
 
-__all__ = ["MarkedWriter", "check_output", "marked", "write_marked_picture"]
+__all__ = ["MarkedWriter", "check_output", "marked", "marked_png", "write_marked_picture"]
 
 
 def marked(rgb: np.ndarray) -> np.ndarray:
@@ -32,6 +34,28 @@ def _labelled(rgb: np.ndarray) -> np.ndarray:
     frame = Frame.from_rgb(rgb)
     label.draw(frame)
     return frame.rgb()
+
+
+def marked_png(rgb: np.ndarray, consent: Consent) -> bytes:
+    """A uint8 RGB picture (H, W, 3) as the bytes of a PNG with all three marks. No file is written."""
+    require_consent(isinstance(consent, Consent))
+    frame = next(open_media(rgb).frames())
+    unsigned = io.BytesIO()
+    signed = io.BytesIO()
+    with writing(IN_MEMORY):
+        _encode_marked_still(unsigned, frame, ".png")
+        manifest.sign(unsigned, signed, ".png", consent, _checked_identity())
+    return signed.getvalue()
+
+
+def _encode_marked_still(file: IO[bytes], frame: Frame, suffix: str) -> None:
+    encode_still(file, _labelled(watermark.embed_still(frame.rgb())), suffix)
+
+
+def _checked_identity() -> Identity:
+    identity = signing_identity()
+    manifest.check_identity(identity)
+    return identity
 
 
 def write_marked_picture(path: Path, rgb: np.ndarray, consent: Consent, overwrite: bool = False) -> None:
@@ -76,14 +100,13 @@ class MarkedWriter:
                 label.draw(copy)
                 self._encoder.write(copy)
             else:
-                encode_still(self._unsigned, _labelled(watermark.embed_still(frame.rgb())), self.path.suffix)
+                _encode_marked_still(self._unsigned, frame, self.path.suffix)
         self._count += 1
 
     def _writing(self) -> Generator[None, None, None]:
         """Everything before the caller's block, then everything after it."""
         check_output(self.path, self._like, self._overwrite)
-        identity = signing_identity()
-        manifest.check_identity(identity)
+        identity = _checked_identity()
         remove_drafts(self.path)
         with atomic(self.path) as draft, writing(self.path, FFmpegError), ExitStack() as stack:
             # It has no name, so that not even a killed process leaves a swap without its manifest.
@@ -96,5 +119,6 @@ class MarkedWriter:
                 raise AfsError(f"{self.path}: there were no frames to write")
             if self._encoder:
                 self._encoder.finish()
-            manifest.sign(self._unsigned, draft, self._consent, identity)
+            with draft.open("w+b") as signed:
+                manifest.sign(self._unsigned, signed, self.path.suffix, self._consent, identity)
             check_output(self.path, self._like, self._overwrite)  # the name may have been taken meanwhile

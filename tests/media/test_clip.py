@@ -14,6 +14,8 @@ from afs.errors import AfsError
 from afs.media.plain import write_plain
 from afs.media.reader import open_media
 
+pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning:afs")
+
 HDR = "-vf zscale=min=470bg:pin=bt709:tin=bt709:m=2020_ncl:p=2020:t={0},format=yuv420p10le -color_trc {0} -crf 10"
 KINDS = {
     "课堂 démo: 100%d (1).MP4": "-c copy",
@@ -99,6 +101,19 @@ def test_every_frame_keeps_its_time(gaps, tick, suffix, rewrite):
 def test_rates_are_kept(options, variant, rewrite):
     source = variant("in.mp4", options)
     assert times(rewrite(source)) == times(source)
+
+
+@pytest.mark.parametrize("name", ["in.mp4", "in.mkv", "in.avi"])
+def test_tags_that_are_not_utf8_are_harmless(name, variant, rewrite):
+    source = variant(name, "-metadata title=caf# -metadata:s handler_name=caf# -metadata:s title=caf#")
+    assert b"caf#" in source.read_bytes()
+    source.write_bytes(source.read_bytes().replace(b"caf#", "café".encode("latin-1")))
+    assert len(decoded(rewrite(source))) == 25
+
+
+def test_the_rate_is_a_fraction(variant):
+    rate = open_media(variant("in.mp4", "-r 30000/1001")).rate
+    assert isinstance(rate, Fraction) and rate == Fraction(30000, 1001)
 
 
 def test_an_avi_with_reordered_frames_is_even(variant):

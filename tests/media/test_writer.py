@@ -13,14 +13,12 @@ from afs.media.writer import MarkedWriter, marked, write_marked_picture
 
 def test_bad_outputs_are_refused_on_entering(variant, consent, tmp_path):
     media = open_media(variant("in.mp4", "-c copy"))
-    (tmp_path / "link.mp4").symlink_to(media.path)
     (tmp_path / "old.mp4").write_text("kept")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for name, overwrite, cause in [
         ("out.avi", False, "must end in"),
         ("old.mp4", False, "already exists"),
         ("in.mp4", True, "is the input"),
-        ("link.mp4", True, "is the input"),
         ("old.mp4/out.mp4", True, "could not be written"),
     ]:
         with pytest.raises(AfsError, match=cause), MarkedWriter(tmp_path / name, media, consent, overwrite=overwrite):
@@ -28,6 +26,17 @@ def test_bad_outputs_are_refused_on_entering(variant, consent, tmp_path):
     with pytest.raises(AfsError, match="Consent is needed"):
         MarkedWriter(tmp_path / "out.mp4", media, None)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_link_to_the_input_is_refused(clean, consent, tmp_path):
+    link = tmp_path / "link.mp4"
+    try:
+        link.symlink_to(clean)
+    except OSError:
+        pytest.skip("symbolic links cannot be made here")
+    with pytest.raises(AfsError, match="is the input"), MarkedWriter(link, open_media(clean), consent, overwrite=True):
+        pytest.fail("entered")
+    assert link.is_symlink()
 
 
 @pytest.mark.parametrize("name", ["out.mp4", "out.png"])
