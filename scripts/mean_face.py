@@ -15,7 +15,8 @@ from afs.faces.mesh import with_ring
 from afs.files import DATA
 from afs.media.reader import open_media
 
-FOREHEAD, CHIN = 0.12, 0.84  # where they lie in the crop
+FOREHEAD = 0.12  # y in crop units
+CHIN = 0.84
 OPEN_JAW = 0.05  # the gap between the lips that counts as 1
 
 
@@ -25,12 +26,12 @@ def landmarks(paths: list[Path]) -> np.ndarray:
     return np.stack([faces[0] for frame in frames if (faces := finder.find(frame, small=False))])
 
 
-def lay_on(faces: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def aligned_to(faces: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return np.stack([umeyama(face[RIGID], mean[RIGID])(face) for face in faces])
 
 
 def triangulate(points: np.ndarray, contours: list[list[int]]) -> np.ndarray:
-    """Delaunay's triangles, with edges flipped until none crosses a contour. All turn the same way."""
+    """Delaunay's triangles, with edges flipped until none crosses a contour. All have the same winding order."""
 
     def side(a: int, b: int, c: int) -> float:
         return float(np.linalg.det(points[[b, c]] - points[a]))
@@ -46,7 +47,8 @@ def triangulate(points: np.ndarray, contours: list[list[int]]) -> np.ndarray:
         while edge not in opposite:
             crossing = [other for other in opposite if cross(*edge, *other)]
             a, b = crossing[rng.integers(len(crossing))]
-            c, d = opposite[a, b], opposite[b, a]
+            c = opposite[a, b]
+            d = opposite[b, a]
             if cross(a, b, c, d):
                 del opposite[a, b], opposite[b, a]
                 opposite |= {(a, d): c, (d, c): a, (c, a): d, (d, b): c, (b, c): d, (c, d): b}
@@ -56,21 +58,24 @@ def triangulate(points: np.ndarray, contours: list[list[int]]) -> np.ndarray:
 def main(data: Path) -> None:
     photos = np.stack([landmarks(paths) for paths in london_people(data).values()])  # neutral, then smiling
     mean = np.mean([(face - face.mean(0)) / face.std(0)[0] for face in photos[:, 0]], axis=0)
-    mean = lay_on(photos[:, 0], mean).mean(0)
+    mean = aligned_to(photos[:, 0], mean).mean(0)
     mean *= (CHIN - FOREHEAD) / (mean[152, 1] - mean[10, 1])
     mean += (0.5 - mean[:, 0].mean(), FOREHEAD - mean[10, 1], -(mean[:, 2].min() + mean[:, 2].max()) / 2)
 
-    jaw_reader = np.zeros_like(mean)
-    jaw_reader[[14, 13], 1] = 1 / OPEN_JAW, -1 / OPEN_JAW
-    neutral, smiling = lay_on(photos[:, 0], mean), lay_on(photos[:, 1], mean)
-    talkers = [lay_on(landmarks(paths), mean) for name, paths in clip_people(data).items() if name.startswith("grid")]
+    jaw_regressor = np.zeros_like(mean)
+    jaw_regressor[[14, 13], 1] = 1 / OPEN_JAW, -1 / OPEN_JAW
+    neutral = aligned_to(photos[:, 0], mean)
+    smiling = aligned_to(photos[:, 1], mean)
+    talkers = [
+        aligned_to(landmarks(paths), mean) for name, paths in clip_people(data).items() if name.startswith("grid")
+    ]
     moves = np.vstack([smiling - neutral, *(faces - np.median(faces, axis=0) for faces in talkers)])
-    amounts = np.c_[np.arange(len(moves)) < len(smiling), (moves * jaw_reader).sum((1, 2))]
+    amounts = np.c_[np.arange(len(moves)) < len(smiling), (moves * jaw_regressor).sum((1, 2))]
     expressions = np.linalg.lstsq(amounts, moves.reshape(len(moves), -1))[0].reshape(2, 468, 3)
 
     shapes = (np.vstack([smiling, neutral, *(faces[::3] for faces in talkers)]) - mean).reshape(-1, 468 * 3)
     smiles = np.arange(len(shapes)) < len(smiling)
-    smile_reader = shapes.T @ np.linalg.solve(shapes @ shapes.T + 0.05 * np.eye(len(shapes)), smiles)
+    smile_regressor = shapes.T @ np.linalg.solve(shapes @ shapes.T + 0.05 * np.eye(len(shapes)), smiles)
 
     atlas = (mean + 0.5 * expressions[1])[:, :2]
     atlas[:, 0] += (atlas[:, 0] - 0.5) * 0.5 * mean[:, 2].clip(0)  # unroll the sides, which are seen edge on
@@ -80,7 +85,7 @@ def main(data: Path) -> None:
         atlas=atlas,
         triangles=triangulate(with_ring(atlas), [*LIPS, *EYES[0], *EYES[1], [*OUTLINE, OUTLINE[0]]]),
         expressions=expressions,
-        readers=np.stack([smile_reader.reshape(468, 3), jaw_reader]),
+        readers=np.stack([smile_regressor.reshape(468, 3), jaw_regressor]),
     )
 
 

@@ -36,7 +36,8 @@ SWEPT = ("hands/hand1", "objects/tools_hammer", "objects/tools_toolbox", "object
 
 def tracked(path: Path) -> Iterator[tuple[int, Similarity, np.ndarray, np.ndarray]]:
     """Number, alignment, crop and points of each frame with a face."""
-    finder, points = MeshFinder(), None
+    finder = MeshFinder()
+    points = None
     for number, frame in enumerate(open_media(path).frames()):
         points = None if points is None else finder.follow(frame, points)
         points = next(iter(finder.find(frame)), None) if points is None else points
@@ -46,13 +47,15 @@ def tracked(path: Path) -> Iterator[tuple[int, Similarity, np.ndarray, np.ndarra
 
 
 def held_out(data: Path) -> list[Example]:
-    """Reserved people under reserved cut-outs, with the landmarks of their uncovered faces."""
-    (hands, tools), rng, covered = cutouts(data, reserved=True), np.random.default_rng(0), []
-    bank = Occluders(real_hands=[as_skin(hand) for hand in hands], things=tools)
+    """Held-out people under held-out cut-outs, with the landmarks of their uncovered faces."""
+    hands, tools = cutouts(data, reserved=True)
+    rng = np.random.default_rng(0)
+    covered = []
+    occluders = Occluders(real_hands=[as_skin(hand) for hand in hands], things=tools)
     for face, _ in faces(data, reserved=True):
         known = cv2.max(face.known, to_bytes(face.cues[..., 0] < 255))  # the outline's edge counts too
         for name, add in [("hand", Scene.real_hand), ("tool", Scene.thing)] * 4:
-            add(scene := Scene(face, rng), bank)
+            add(scene := Scene(face, rng), occluders)
             covered.append(Example(scene.image, face.points, cv2.subtract(face.truth, scene.hidden), known, name))
     return covered
 
@@ -70,7 +73,9 @@ def swept(data: Path, folder: Path) -> list[Example]:
     As in the scorecard, real hair and glasses count as face, and the cut-out's outermost pixel is not scored.
     """
     sys.path.append(str(data.parent / "tools"))
-    occlude, examples, out = importlib.import_module("occlude").occlude, [], folder / "swept.mp4"
+    occlude = importlib.import_module("occlude").occlude
+    examples = []
+    out = folder / "swept.mp4"
     for person in BENCHMARK:
         clips = clip_people(data, reserved=True)[person][-2:]
         for index, cutout in enumerate(SWEPT):
@@ -78,7 +83,8 @@ def swept(data: Path, folder: Path) -> list[Example]:
             masks = np.load(out.with_suffix(".npz"))["masks"] * 255
             for number, to_crop, image, points in list(tracked(out))[::3]:
                 hidden, deep = (crop_image(m, to_crop, SIZE) for m in (masks[number], cv2.erode(masks[number], None)))
-                truth, rim = cv2.subtract(to_bytes(outline_mask(points, SIZE)), hidden), cv2.subtract(hidden, deep)
+                truth = cv2.subtract(to_bytes(outline_mask(points, SIZE)), hidden)
+                rim = cv2.subtract(hidden, deep)
                 examples.append(Example(image, points, truth, 255 - rim, Path(cutout).name))
     return examples
 
@@ -92,7 +98,7 @@ def demo_labels(folder: Path) -> list[Label]:
 
 
 def flicker(masks: np.ndarray) -> float:
-    """Pixels that flip for a single frame, as a share of the face."""
+    """Pixels that flip for a single frame, as a fraction of the face."""
     on = masks > 0.5
     return ((on[1:-1] != on[:-2]) & (on[1:-1] != on[2:])).sum() / on[1:-1].sum()
 
@@ -114,8 +120,8 @@ def main(data: Path, weights: Path | None = None) -> None:
         show("Demo", summarise(score(segmenter, real), ()))
         show("Adapted", summarise(score(adapt(segmenter, crops, points, seconds=5), real), ()))
         show("Demo, odd labels", summarise(score(segmenter, real[1::2]), ()))
-        taught = adapt(segmenter, crops, points, labels[::2], seconds=10)
-        show("The same, adapted with the even labels", summarise(score(taught, real[1::2]), ()))
+        adapted = adapt(segmenter, crops, points, labels[::2], seconds=10)
+        show("The same, adapted with the even labels", summarise(score(adapted, real[1::2]), ()))
     started = time.process_time()
     masks = segmenter.visible(crops, points)
     print(f"\n{1000 * (time.process_time() - started) / len(crops):.2f} ms a face")

@@ -22,7 +22,9 @@ ZOOM = 0.72  # of the aligned crop, to leave room for the head
 
 def average(paths: list[Path]) -> np.ndarray:
     """Every face is warped to the mean of their shapes before the pixels are averaged."""
-    finder, images, shapes = MeshFinder(), [], []
+    finder = MeshFinder()
+    images = []
+    shapes = []
     for path in paths:
         frame = next(open_media(path).frames())
         points = finder.find(frame)[0]

@@ -34,7 +34,7 @@ def hull(points: np.ndarray, chosen: list[int]) -> np.ndarray:
     return fill(silhouette(points[chosen]), SIZE) > 0.5
 
 
-def grow(mask: np.ndarray, pixels: int) -> np.ndarray:
+def dilate(mask: np.ndarray, pixels: int) -> np.ndarray:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * pixels + 1,) * 2)
     return cv2.dilate(mask.astype(np.uint8), disc) > 0
 
@@ -43,10 +43,11 @@ def not_skin(image: np.ndarray, points: np.ndarray, outline: np.ndarray, core: n
     """GrabCut's background above the mouth. Brows, eyes and beard are painted out, or it would take hair for face."""
     lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB)
     lower = points[2, 1] < ROWS
-    cheeks, parts = lab[hull(points, [119, 348, 425, 205])], hull(points, [70, 105, 334, 300, 261, 31]) | core & lower
+    cheeks = lab[hull(points, [119, 348, 425, 205])]
+    parts = hull(points, [70, 105, 334, 300, 261, 31]) | core & lower
     lab[parts] = np.random.default_rng(0).choice(cheeks, parts.sum())
     lab[parts] = cv2.blur(lab, (3, 3))[parts]
-    kinds = [core, outline, grow(outline, 12) | lower]
+    kinds = [core, outline, dilate(outline, 12) | lower]
     seeds = np.select(kinds, [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD).astype(np.uint8)
     mouth = int(points[17, 1] * SIZE)
     cv2.setRNGSeed(0)
@@ -55,20 +56,22 @@ def not_skin(image: np.ndarray, points: np.ndarray, outline: np.ndarray, core: n
 
 
 def example(image: np.ndarray, points: np.ndarray, name: str) -> tuple[Example, np.ndarray]:
-    """A face with no hand on it, and all that lies around its skin."""
+    """A face with no hand on it, and the mask of everything that is not its skin."""
     outline = outline_mask(points, SIZE)
-    inside, core = outline > 0.5, hull(points, [105, 334, 263, 346, 411, 365, 152, 136, 187, 117, 33])
+    inside = outline > 0.5
+    core = hull(points, [105, 334, 263, 346, 411, 365, 152, 136, 187, 117, 33])
     around = not_skin(image, points, inside, core)
-    hair, grey = around & inside, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    doubt = grow(inside, 3) & (outline < 0.99)  # landmarks are no surer than this of where a face ends
+    hair = around & inside
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    uncertain = dilate(inside, 3) & (outline < 0.99)  # the landmarks locate the face's edge only to within this band
     if name in FRINGES | FRINGES_IN_CLIPS:
         outline = outline * ~hair
-        doubt = doubt & ~grow(hair, 3) | grow(hair, 1) & ~hair | grow(hair, 6) & core
+        uncertain = uncertain & ~dilate(hair, 3) | dilate(hair, 1) & ~hair | dilate(hair, 6) & core
     else:
-        doubt |= grow(hair & (grey < 0.6 * np.median(grey[core])), 1)
+        uncertain |= dilate(hair & (grey < 0.6 * np.median(grey[core])), 1)
     if name in GLASSES:
-        doubt |= grow(hull(points, [21, 251, 454, 425, 205, 234]), 2)
-    return Example(image, points, to_bytes(outline), to_bytes(~doubt), name), around
+        uncertain |= dilate(hull(points, [21, 251, 454, 425, 205, 234]), 2)
+    return Example(image, points, to_bytes(outline), to_bytes(~uncertain), name), around
 
 
 def people(data: Path, reserved: bool) -> dict[str, list[Path]]:
@@ -89,7 +92,7 @@ def faces(data: Path, reserved: bool = False) -> Iterator[tuple[Example, np.ndar
 
 def real_hair(face: Example, around: np.ndarray) -> np.ndarray:
     """A head's hair with a hole for the face, fading out beside the cheeks."""
-    alpha = cv2.GaussianBlur(to_bytes(~grow(~around, 1)), (5, 5), 1.0) * ((0.62 - ROWS) * 12).clip(0, 1)
+    alpha = cv2.GaussianBlur(to_bytes(~dilate(~around, 1)), (5, 5), 1.0) * ((0.62 - ROWS) * 12).clip(0, 1)
     return premultiply(np.dstack([face.crop, alpha.astype(np.uint8)]))
 
 
@@ -101,11 +104,11 @@ def signing_hands(data: Path) -> Iterator[np.ndarray]:
             red, green, blue = cv2.split(cv2.blur(rgb, (3, 3)).astype(np.float32))
             top = (red > 1.2 * green) & (blue < 0.3 * red) & (red > 90)
             skin = (red > 1.13 * green) & (blue > 0.55 * red) & (blue < 0.95 * red) & (red > 55)
-            count, parts, boxes, _ = cv2.connectedComponentsWithStats(grow(~grow(~skin, 2), 2).astype(np.uint8))
+            count, parts, boxes, _ = cv2.connectedComponentsWithStats(dilate(~dilate(~skin, 2), 2).astype(np.uint8))
             for number in range(1, count):
                 x, y, width, height, area = boxes[number]
-                if area > 900 and top[grow(parts == number, 6) & (parts != number)].mean() > 0.35:
-                    alpha = cv2.blur(to_bytes(~grow(~grow(parts == number, 3), 4)), (2, 2))
+                if area > 900 and top[dilate(parts == number, 6) & (parts != number)].mean() > 0.35:
+                    alpha = cv2.blur(to_bytes(~dilate(~dilate(parts == number, 3), 4)), (2, 2))
                     cutout = premultiply(np.dstack([rgb, alpha])[y : y + height, x : x + width])
                     yield cv2.resize(np.pad(cutout, [(2, 2), (2, 2), (0, 0)]), None, fx=1.9, fy=1.9)
 
@@ -119,9 +122,11 @@ def cutouts(data: Path, reserved: bool = False) -> tuple[list[np.ndarray], list[
 
 
 def training_set(data: Path) -> tuple[list[Example], Occluders]:
-    found, (hands, objects), signed = list(faces(data)), cutouts(data), list(signing_hands(data))
-    bank = Occluders.draw(2400)
-    bank.real_hands = [as_skin(hand) for hand in hands * (len(signed) // 2 + 1) + signed]
-    bank.things += objects * 40
-    bank.hair += [real_hair(*pair) for pair in found if pair[0].group in FRINGES] * 12
-    return [face for face, _ in found], bank
+    found = list(faces(data))
+    hands, objects = cutouts(data)
+    signed = list(signing_hands(data))
+    occluders = Occluders.draw(2400)
+    occluders.real_hands = [as_skin(hand) for hand in hands * (len(signed) // 2 + 1) + signed]
+    occluders.things += objects * 40
+    occluders.hair += [real_hair(*pair) for pair in found if pair[0].group in FRINGES] * 12
+    return [face for face, _ in found], occluders

@@ -12,9 +12,9 @@ from afs.segment.train import SEGMENTER_PRESETS, train
 
 def main(data: Path, checkpoint: Path | None = None) -> None:
     resume = bool(checkpoint and checkpoint.exists())
-    train(*training_set(data), SEGMENTER_PRESETS["small"], consent=True, checkpoint=checkpoint, resume=resume).save(
-        DATA / FILE
-    )
+    examples, occluders = training_set(data)
+    preset = SEGMENTER_PRESETS["small"]
+    train(examples, occluders, preset, consent=True, checkpoint=checkpoint, resume=resume).save(DATA / FILE)
 
 
 if __name__ == "__main__":

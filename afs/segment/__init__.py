@@ -1,1 +1,1 @@
-"""AmazingSeg at work: masks of the uncovered face, and how they are trained, adapted and measured."""
+"""AmazingSeg in use: inference, training, fine-tuning and evaluation of the visible-face mask."""

@@ -1,4 +1,4 @@
-"""Drawn hair, glasses and things. Each is uint8 (SIZE, SIZE, 4), premultiplied, at the scale of a crop."""
+"""Synthetic hair, glasses and objects. Each is premultiplied RGBA, uint8 (SIZE, SIZE, 4), at the scale of a crop."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from afs.segment.hands import noise
 from afs.segment.inputs import SHIFT, SIZE, fixed_point
 
 HAIR = np.array([[18, 15, 14], [45, 32, 26], [85, 58, 40], [125, 68, 38], [185, 148, 100], [165, 160, 155]])
-TURN = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+CIRCLE_ANGLES = np.linspace(0, 2 * np.pi, 40, endpoint=False)
 
 
 def blank() -> np.ndarray:
@@ -15,21 +15,28 @@ def blank() -> np.ndarray:
 
 
 def stroke(canvas: np.ndarray, path: np.ndarray, colour: np.ndarray, width: int = 1, closed: bool = False) -> None:
+    """Draw an anti-aliased line through `path`, (N, 2) in pixels, in place."""
     cv2.polylines(canvas, [fixed_point(path)], closed, [*colour.tolist(), 255], width, cv2.LINE_AA, SHIFT)
 
 
-def any_colour(rng: np.random.Generator) -> np.ndarray:
-    """Made things are black, grey or white more often than bright."""
+def object_colour(rng: np.random.Generator) -> np.ndarray:
+    """A random RGB colour, more often black, grey or white than saturated."""
     grey = 255 * rng.random() ** 1.6
     return grey + rng.choice([0.05, 0.3, 1.0]) * (rng.uniform(0, 255, 3) - grey)
 
 
 def draw_hair(rng: np.random.Generator) -> np.ndarray:
     """A fringe, or locks that fall from a parting over one side or both."""
-    canvas, time = blank(), np.linspace(0, 1, 14)[:, None, None]
+    canvas = blank()
+    time = np.linspace(0, 1, 14)[:, None, None]
     colour = HAIR[rng.choice(len(HAIR), p=[0.25, 0.25, 0.2, 0.1, 0.12, 0.08])] * rng.uniform(0.7, 1.2)
-    fringe, parting, sweep, wave = rng.random() < 0.45, rng.uniform(40, 88), rng.normal(0, 12), rng.exponential(0.8)
-    reach, opening, sheen = rng.uniform(22, 44), rng.uniform(14, 42), rng.uniform(0.08, 0.35)
+    fringe = rng.random() < 0.45
+    parting = rng.uniform(40, 88)
+    sweep = rng.normal(0, 12)
+    wave = rng.exponential(0.8)
+    reach = rng.uniform(22, 44)
+    opening = rng.uniform(14, 42)
+    sheen = rng.uniform(0.08, 0.35)
     for _ in range(rng.choice([2, 6, 16, 30])):
         if fringe:
             x = rng.uniform(20, 108)
@@ -47,17 +54,22 @@ def draw_hair(rng: np.random.Generator) -> np.ndarray:
 
 def draw_glasses(rng: np.random.Generator, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Frames that fit the face at `points`, and the mask of their lenses. Dark lenses are part of the frames."""
-    at, fine = points[:, :2] * SIZE * 2, np.zeros((2 * SIZE, 2 * SIZE, 4), np.uint8)  # doubled, for wire frames
-    lenses, colour, width = (
-        np.zeros((SIZE, SIZE), np.uint8),
-        any_colour(rng) * 0.8,
-        rng.choice([1, 1, 2, 2, 3, 4, 6, 8]),
-    )
+    # Drawn at twice the size, so that wire frames are smooth.
+    at = points[:, :2] * SIZE * 2
+    fine = np.zeros((2 * SIZE, 2 * SIZE, 4), np.uint8)
+    lenses = np.zeros((SIZE, SIZE), np.uint8)
+    colour = object_colour(rng) * 0.8
+    width = rng.choice([1, 1, 2, 2, 3, 4, 6, 8])
     eyes = at[[33, 133]].mean(0), at[[263, 362]].mean(0)
     half = np.linalg.norm(eyes[1] - eyes[0]) * rng.uniform(0.37, 0.46) * np.array([1, rng.uniform(0.5, 0.95)])
-    circle, squareness, drop = np.c_[np.cos(TURN), np.sin(TURN)], rng.uniform(0.45, 1), rng.normal(4, 4)
-    dark, half_rim = rng.random() < 0.15, rng.random() < 0.15
-    tint, taper, inner = rng.uniform(5, 50) + rng.uniform(0, 20, 3), rng.uniform(0, 0.15), []
+    circle = np.c_[np.cos(CIRCLE_ANGLES), np.sin(CIRCLE_ANGLES)]
+    squareness = rng.uniform(0.45, 1)
+    drop = rng.normal(4, 4)
+    dark = rng.random() < 0.15
+    half_rim = rng.random() < 0.15
+    tint = rng.uniform(5, 50) + rng.uniform(0, 20, 3)
+    taper = rng.uniform(0, 0.15)
+    inner = []
     for eye, side, temple in zip(eyes, (-1, 1), (127, 356), strict=True):
         shape = np.sign(circle) * np.abs(circle) ** squareness
         shape[:, 0] *= side * (1 - taper * shape[:, 1])
@@ -74,12 +86,14 @@ def draw_glasses(rng: np.random.Generator, points: np.ndarray) -> tuple[np.ndarr
 
 def draw_microphone(rng: np.random.Generator) -> np.ndarray:
     """A ball on a handle or on a headset's thin boom."""
-    canvas, radius = blank(), int(rng.uniform(4, 22))
-    colour, width = any_colour(rng), max(2, int(radius * rng.uniform(0.3, 1.3)))
+    canvas = blank()
+    radius = int(rng.uniform(4, 22))
+    colour = object_colour(rng)
+    width = max(2, int(radius * rng.uniform(0.3, 1.3)))
     for share, tone in ((1, 0.6), (0.6, 0.9), (0.2, 1.2)):
         stroke(canvas, np.array([[64, 28], [64, 140]]), (colour * tone).clip(0, 255), max(1, int(width * share)))
     if rng.random() < 0.65:
-        colour = any_colour(rng)
+        colour = object_colour(rng)
         for size in range(radius, 0, -2):
             tone = (colour * (1.2 - 0.7 * (size / radius) ** 2)).clip(0, 255)
             cv2.circle(canvas, (64, 28), size, [*tone.tolist(), 255], -1, cv2.LINE_AA)
@@ -89,32 +103,35 @@ def draw_microphone(rng: np.random.Generator) -> np.ndarray:
 def draw_shape(rng: np.random.Generator) -> np.ndarray:
     """A blob or a polygon, such as a cup, a card or a mask, plain or patterned."""
     if rng.random() < 0.5:
-        angles, radii = TURN, 1 + sum(rng.normal(0, 0.25 / k) * np.cos(k * TURN + rng.uniform(0, 6)) for k in (2, 3, 5))
+        angles = CIRCLE_ANGLES
+        radii = 1 + sum(rng.normal(0, 0.25 / k) * np.cos(k * CIRCLE_ANGLES + rng.uniform(0, 6)) for k in (2, 3, 5))
     else:
-        angles = np.sort(rng.choice(TURN[::3], rng.integers(4, 8), replace=False))
+        angles = np.sort(rng.choice(CIRCLE_ANGLES[::3], rng.integers(4, 8), replace=False))
         radii = rng.uniform(0.8, 1.2, len(angles))
     corners = 64 + np.c_[np.cos(angles) * radii * rng.uniform(14, 45), np.sin(angles) * radii * 45]
     alpha = cv2.fillPoly(np.zeros((SIZE, SIZE), np.uint8), [fixed_point(corners)], 255, cv2.LINE_AA, SHIFT)
     mix = (0.5 + noise(rng, int(rng.integers(2, 24)), SIZE) * rng.choice([0.0, 0.2, 3.0])).clip(0, 1)[..., None]
-    texture = (any_colour(rng) * mix + any_colour(rng) * (1 - mix)).astype(np.uint8)
+    texture = (object_colour(rng) * mix + object_colour(rng) * (1 - mix)).astype(np.uint8)
     return _mottled(rng, premultiply(np.dstack([texture, alpha])), 0.12)
 
 
 def draw_rod(rng: np.random.Generator) -> np.ndarray:
     """A pen, a spoon, a brush or a cable: thin, of plastic, wood or shining metal, often with a head."""
-    canvas, width = blank(), rng.uniform(1.2, 6)
-    top, bottom = rng.uniform(6, 35), rng.uniform(95, 122)
+    canvas = blank()
+    width = rng.uniform(1.2, 6)
+    top = rng.uniform(6, 35)
+    bottom = rng.uniform(95, 122)
     rows = np.linspace(top, bottom, 12)
     middle = 64 + rng.choice([0, 0, 14]) * np.sin((rows - top) / rng.uniform(20, 50))
     half = width * np.linspace(rng.uniform(0.4, 2), 1, 12)
     parts = [np.r_[np.c_[middle - half, rows], np.c_[middle + half, rows][::-1]]]
     for row in (top + 6, bottom - 6)[: rng.integers(3)]:
-        ring = np.c_[np.cos(TURN), np.sin(TURN)][:: rng.choice([2, 5, 8])]
+        ring = np.c_[np.cos(CIRCLE_ANGLES), np.sin(CIRCLE_ANGLES)][:: rng.choice([2, 5, 8])]
         parts.append((64, row) + ring * rng.uniform(3, (15, 10)) * rng.uniform(0.5, 1, (len(ring), 1)))
     for part in parts:
         metal = rng.uniform(70, 210) * rng.lognormal(0, 0.05, 3)
         wood = rng.uniform(90, 220) * np.array([1, 0.75, 0.55]) ** rng.uniform(0.5, 1.5)
-        colour = (metal, metal, wood, any_colour(rng))[rng.integers(4)].clip(0, 255)
+        colour = (metal, metal, wood, object_colour(rng))[rng.integers(4)].clip(0, 255)
         cv2.fillPoly(canvas, [fixed_point(part)], [*colour.tolist(), 255], cv2.LINE_AA, SHIFT)
         if rng.random() < 0.5:
             stroke(canvas, part[: len(part) // rng.integers(1, 3)], (colour * rng.uniform(0.3, 1.5)).clip(0, 255))
@@ -125,6 +142,6 @@ def premultiply(rgba: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
 
 
-def _mottled(rng: np.random.Generator, canvas: np.ndarray, most: float) -> np.ndarray:
-    gain = 1 + rng.uniform(0, most) * noise(rng, int(rng.choice([4, 12, 80])), SIZE)
+def _mottled(rng: np.random.Generator, canvas: np.ndarray, strength: float) -> np.ndarray:
+    gain = 1 + rng.uniform(0, strength) * noise(rng, int(rng.choice([4, 12, 80])), SIZE)
     return cv2.multiply(canvas, cv2.merge([gain, gain, gain, np.ones_like(gain)]), dtype=cv2.CV_8U)

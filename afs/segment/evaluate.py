@@ -1,4 +1,4 @@
-"""How good a segmenter is: IoU, boundary F-score, and k-fold cross-validation (section 3.4)."""
+"""Segmentation metrics: IoU, boundary F-score, and k-fold cross-validation (section 3.4)."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,62 +15,65 @@ from afs.segment.inputs import SIZE
 from afs.segment.segmenter import Segmenter
 
 TOLERANCE = 2  # pixels of a 128 px crop by which a boundary may be off
-TONES = {"light": 28, "medium": -10, "dark": -90}  # the least individual typology angle of each, in degrees
-FIGURES = ["iou", "boundary_f", "hidden_found", "face_found", "outline_iou", "outline_boundary_f"]
+TONES = {"light": 28, "medium": -10, "dark": -90}  # the lowest individual typology angle of each, in degrees
+METRICS = ["iou", "boundary_f", "hidden_found", "face_found", "outline_iou", "outline_boundary_f"]
 
 
 def iou(mask: np.ndarray, truth: np.ndarray) -> float:
-    """Intersection over union of two boolean masks. Two empty masks agree."""
+    """Intersection over union of two boolean masks. It is 1 if both are empty."""
     union = (mask | truth).sum()
     return float((mask & truth).sum() / union) if union else 1.0
 
 
 def boundary_f(mask: np.ndarray, truth: np.ndarray, known: np.ndarray | bool = True) -> float:
     """The F-score of the masks' edge pixels, each counted as found if the other has one within TOLERANCE."""
-    ours, theirs = (area & ~ndimage.binary_erosion(area) for area in (mask, truth))
-    if not (ours & known).any() or not (theirs & known).any():
-        return float((ours & known).any() == (theirs & known).any())
+    predicted_edge, true_edge = (area & ~ndimage.binary_erosion(area) for area in (mask, truth))
+    if not (predicted_edge & known).any() or not (true_edge & known).any():
+        return float((predicted_edge & known).any() == (true_edge & known).any())
     precision, recall = (
         (ndimage.distance_transform_edt(~other)[edge & known] <= TOLERANCE).mean()
-        for edge, other in ((ours, theirs), (theirs, ours))
+        for edge, other in ((predicted_edge, true_edge), (true_edge, predicted_edge))
     )
     return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
 
 
 def skin_tone(rgb: np.ndarray) -> str:
-    """By the individual typology angle, atan((L* - 50) / b*). It is the tone as lit and filmed."""
+    """Classify an RGB colour (3,) by its individual typology angle, atan((L* - 50) / b*). Lighting affects it."""
     lightness, _, yellow = cv2.cvtColor(rgb.astype(np.float32)[None, None] / 255, cv2.COLOR_RGB2LAB)[0, 0]
     angle = np.degrees(np.arctan2(lightness - 50, abs(yellow)))
-    return next((name for name, least in TONES.items() if angle >= least), "dark")
+    return next((name for name, minimum in TONES.items() if angle >= minimum), "dark")
 
 
 def score(segmenter: Segmenter, examples: Sequence[Example]) -> pd.DataFrame:
-    """One row a face. `outline_*` is the baseline: all that the landmarks enclose."""
+    """One row of metrics for each face. `outline_*` is the baseline: the filled outline of the landmarks."""
     rows = []
     for face in examples:
         mask = segmenter.visible(face.crop[None], face.points[None])[0] > 0.5
-        truth, known, outline = face.truth > 127, face.known > 127, outline_mask(face.points, SIZE) > 0.5
-        hidden, row = outline & ~truth & known, {"group": face.group, "tone": skin_tone(face.skin)}
-        figures = {"hidden": hidden.sum(), "hidden_hits": (hidden & ~mask).sum()}
-        figures |= {"face": (truth & known).sum(), "face_hits": (truth & known & mask).sum()}
-        for prefix, guess in (("", mask), ("outline_", outline)):
-            figures[f"{prefix}iou"] = iou(guess & known, truth & known)
-            figures[f"{prefix}boundary_f"] = boundary_f(guess, truth, known)
-        rows.append(row | figures)
+        truth = face.truth > 127
+        known = face.known > 127
+        outline = outline_mask(face.points, SIZE) > 0.5
+        hidden = outline & ~truth & known
+        row = {"group": face.group, "tone": skin_tone(face.skin)}
+        metrics = {"hidden": hidden.sum(), "hidden_hits": (hidden & ~mask).sum()}
+        metrics |= {"face": (truth & known).sum(), "face_hits": (truth & known & mask).sum()}
+        for prefix, prediction in (("", mask), ("outline_", outline)):
+            metrics[f"{prefix}iou"] = iou(prediction & known, truth & known)
+            metrics[f"{prefix}boundary_f"] = boundary_f(prediction, truth, known)
+        rows.append(row | metrics)
     return pd.DataFrame(rows)
 
 
 def summarise(scores: pd.DataFrame, by: Sequence[str] = ("tone",)) -> pd.DataFrame:
     """A row for all faces, then one for each value in the columns `by`.
 
-    IoU and F are means over faces. `hidden_found` and `face_found` are the shares of all such pixels got right.
+    IoU and F are means over faces. `hidden_found` and `face_found` are the recall of occluded and of visible pixels.
     """
     parts = {"all": scores} | {f"{key} {value}": part for key in by for value, part in scores.groupby(key)}
     table = pd.DataFrame({name: part.mean(numeric_only=True) for name, part in parts.items()}).T
     table["faces"] = [len(part) for part in parts.values()]
     for kind in ("hidden", "face"):
         table[f"{kind}_found"] = table[f"{kind}_hits"] / table[kind]
-    return table[["faces", *FIGURES]]
+    return table[["faces", *METRICS]]
 
 
 @dataclass(frozen=True)
@@ -80,14 +83,15 @@ class Fold:
 
 
 def folds(examples: Sequence[Example], count: int) -> list[Fold]:
-    """`count` splits of about equal size. No group is on both sides of one, or its score would flatter."""
+    """`count` splits of about equal size. A group is never split, so no person leaks into the test set."""
     sizes = pd.Series([example.group for example in examples]).value_counts()
     if not 2 <= count <= len(sizes):
         raise AfsError(
-            f"{count} folds: there must be at least 2, and no more than there are groups of images ({len(sizes)}); "
+            f"{count} folds: there must be at minimum 2, and no more than there are groups of images ({len(sizes)}); "
             'names that agree up to their last "_" are one group'
         )
-    filled, fold_of = np.zeros(count), {}
+    filled = np.zeros(count)
+    fold_of = {}
     for group, size in sizes.items():
         fold_of[group] = int(filled.argmin())
         filled[fold_of[group]] += size

@@ -16,6 +16,7 @@ from afs.segment.train import SegmenterPreset, train
 
 
 def read_examples(folders: Sequence[Path], warn: Warn) -> list[Example]:
+    """The labelled faces in `folders`. `warn` gets a message for each label that cannot be used."""
     examples, errors = labelled_examples(read_labels(folders, warn))
     for error in errors:
         warn(error)
@@ -25,14 +26,14 @@ def read_examples(folders: Sequence[Path], warn: Warn) -> list[Example]:
 
 
 def occluders_for(recipe: SegmenterPreset, cutouts: Path | None = None) -> Occluders:
-    """Drawn occluders, more of them for a longer training, and as many again of the PNGs in `cutouts`."""
+    """Synthetic occluders, more for a longer training. PNGs in `cutouts` make up about half of the objects."""
     things = [read_cutout(path) for path in files_in(cutouts, {".png"})] if cutouts else []
     if cutouts and not things:
         raise AfsError(f"{cutouts}: it holds no PNG cut-outs")
     steps = recipe.schedule.steps or 20 * (recipe.schedule.seconds or 0)
-    bank = Occluders.draw(int(min(2400, 12 + steps / 4)))
-    bank.things += things * (1 + len(bank.things) // max(1, len(things)))
-    return bank
+    occluders = Occluders.draw(int(min(2400, 12 + steps / 4)))
+    occluders.things += things * (1 + len(occluders.things) // max(1, len(things)))
+    return occluders
 
 
 def train_folders(
@@ -46,7 +47,7 @@ def train_folders(
     resume: bool = False,
     overwrite: bool = False,
 ) -> Segmenter:
-    """Write the weights to `out`. Until they are done, a checkpoint lies beside it, from which `resume` goes on."""
+    """Train on the labels in `folders` and write the weights to `out`. `resume` uses the checkpoint beside it."""
     require_consent(consent)
     checkpoint = out.parent / f"{out.name}.checkpoint"
     if out.is_dir():
@@ -55,14 +56,16 @@ def train_folders(
         raise AfsError(f"{out}: already exists (--overwrite replaces it)")
     if checkpoint.exists() and not (resume or overwrite):
         raise AfsError(f"{checkpoint}: an unfinished training (--resume continues it, --overwrite starts again)")
-    examples, bank = read_examples(folders, warn), occluders_for(recipe, cutouts)
-    segmenter = train(examples, bank, recipe, consent=consent, checkpoint=checkpoint, resume=resume)
+    examples = read_examples(folders, warn)
+    occluders = occluders_for(recipe, cutouts)
+    segmenter = train(examples, occluders, recipe, consent=consent, checkpoint=checkpoint, resume=resume)
     segmenter.save(out)
     checkpoint.unlink(missing_ok=True)
     return segmenter
 
 
 def score_folders(folders: Sequence[Path], weights: Path | None, warn: Warn) -> pd.DataFrame:
+    """The `summarise` table for `weights`, or for the default weights."""
     return summarise(score(Segmenter(weights), read_examples(folders, warn)))
 
 
@@ -75,7 +78,9 @@ def cross_validate_folders(
     consent: bool,
     cutouts: Path | None = None,
 ) -> pd.DataFrame:
+    """The `summarise` table of a `count`-fold cross-validation."""
     require_consent(consent)
-    examples, bank = read_examples(folders, warn), occluders_for(recipe, cutouts)
-    scores = cross_validate(examples, count, lambda part: train(part, bank, recipe, consent=consent))
+    examples = read_examples(folders, warn)
+    occluders = occluders_for(recipe, cutouts)
+    scores = cross_validate(examples, count, lambda part: train(part, occluders, recipe, consent=consent))
     return summarise(scores, ("fold", "tone"))

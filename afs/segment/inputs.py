@@ -1,4 +1,4 @@
-"""What the network is shown: a standardised crop, and drawings of where its landmarks expect each part."""
+"""The network's input: a standardised crop, and three channels that draw its landmarks."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,12 @@ from torch import Tensor
 from afs.faces.landmarks import EYES, IBUG_68
 from afs.faces.mesh import outline_mask
 
-SIZE = 128
-BROWS, NOSE, MOUTH = (IBUG_68[17:22], IBUG_68[22:27]), (IBUG_68[27:31], IBUG_68[31:36]), IBUG_68[48:60]
-SHIFT = 4  # OpenCV draws to a 2**SHIFT-th of a pixel
+SIZE = 128  # side of a crop, in pixels
+CHANNELS = 6  # RGB, then the landmark channels
+BROWS = (IBUG_68[17:22], IBUG_68[22:27])
+NOSE = (IBUG_68[27:31], IBUG_68[31:36])
+MOUTH = IBUG_68[48:60]
+SHIFT = 4  # fractional bits in the coordinates of OpenCV's drawing functions
 
 
 def fixed_point(pixels: np.ndarray) -> np.ndarray:
@@ -21,7 +24,10 @@ def fixed_point(pixels: np.ndarray) -> np.ndarray:
 
 
 def landmark_cues(points: np.ndarray) -> np.ndarray:
-    """uint8 (SIZE, SIZE, 3): the outline, the eyes and mouth, and the lines of brows and nose."""
+    """Draw landmarks (468, 3), in crop units, as uint8 (SIZE, SIZE, 3).
+
+    The channels are the filled outline, the filled eyes and mouth, and the lines of the brows and nose.
+    """
     at = fixed_point(points * SIZE)
     openings, lines = np.zeros((2, SIZE, SIZE), np.uint8)
     for part in (*(upper + lower[::-1] for upper, lower in EYES), MOUTH):
@@ -31,12 +37,20 @@ def landmark_cues(points: np.ndarray) -> np.ndarray:
 
 
 def network_input(crops: Sequence[np.ndarray] | np.ndarray, cues: Sequence[np.ndarray] | np.ndarray) -> Tensor:
-    """(B, 6, SIZE, SIZE). Colours are taken relative to the face's own, which cancels tone, cast and contrast."""
-    batch = np.empty((len(crops), SIZE, SIZE, 6), np.float32)
+    """Build a batch. Colours are standardised within the face, which removes skin tone, colour cast and contrast.
+
+    Args:
+        crops: Aligned faces, uint8 (B, SIZE, SIZE, 3).
+        cues: Their `landmark_cues`, with the same shape.
+
+    Returns:
+        float32 (B, CHANNELS, SIZE, SIZE).
+    """
+    batch = np.empty((len(crops), SIZE, SIZE, CHANNELS), np.float32)
     for slot, crop, cue in zip(batch, crops, cues, strict=True):
         mean, spread = (value.ravel() for value in cv2.meanStdDev(crop, mask=cv2.extractChannel(cue, 0)))
         level = mean + 0.3 * mean.mean() + 8
         gain = 1 / (level * ((spread / level).mean() + 0.05))
         picture = cv2.transform(crop.astype(np.float32), np.c_[np.diag(gain), -gain * mean])
-        cv2.mixChannels([picture, cue * np.float32(1 / 255)], [slot], np.arange(6).repeat(2).tolist())
+        cv2.mixChannels([picture, cue * np.float32(1 / 255)], [slot], np.arange(CHANNELS).repeat(2).tolist())
     return torch.from_numpy(batch).permute(0, 3, 1, 2).clamp_(-4, 4)

@@ -1,4 +1,4 @@
-"""The trained segmenter: which pixels of a face are not hidden by anything."""
+"""Inference with a trained segmenter: the mask of the face pixels that are not occluded."""
 
 import threading
 from functools import cache
@@ -14,13 +14,15 @@ from afs.faces.find import MeshFinder
 from afs.files import DATA, own_model
 from afs.media.frame import Frame
 from afs.model.checkpoint import Progress, load_checkpoint, read_checkpoint, save_checkpoint
-from afs.nets.segmenter import SIZES, AmazingSeg
+from afs.nets.segmenter import AmazingSeg
 from afs.segment.inputs import SIZE, landmark_cues, network_input
+from afs.segment.network import SIZES
 from afs.tensors import best_device, mixed_precision
 
 FILE = "segmenter.safetensors"
-BATCH = 8  # more at once no longer fit a CPU's cache
-_finder, _FINDING = cache(MeshFinder), threading.Lock()  # a new finder's first frame takes twice as long
+BATCH = 8  # a larger batch does not fit a CPU's cache
+_finder = cache(MeshFinder)  # shared, because a new finder's first frame takes twice as long
+_FINDER_LOCK = threading.Lock()
 
 
 class Segmenter:
@@ -29,13 +31,19 @@ class Segmenter:
     def __init__(self, weights: Path | AmazingSeg | None = None, progress: Progress | None = None) -> None:
         if not isinstance(weights, AmazingSeg):
             weights, progress = _load(Path(weights or own_model(FILE) or DATA / FILE))
-        self.device, self.progress = best_device(), progress or Progress()
+        self.device = best_device()
+        self.progress = progress or Progress()
         self.network = weights.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def visible(self, crops: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """The probability that each pixel is uncovered face, float32 (B, 128, 128), 0 outside the landmarks' outline.
+        """The probability that each pixel is visible face. Safe to call from several threads.
 
-        `crops` are aligned, uint8 (B, 128, 128, 3), and `points` are (B, 468, 3) in crop units. Threads may share it.
+        Args:
+            crops: Aligned faces, uint8 (B, 128, 128, 3).
+            points: Their landmarks, (B, 468, 3) in crop units.
+
+        Returns:
+            float32 (B, 128, 128), 0 outside the landmarks' outline.
         """
         masks = np.empty((len(crops), SIZE, SIZE), np.float32)
         for start in range(0, len(crops), BATCH):
@@ -46,12 +54,13 @@ class Segmenter:
         return masks
 
     def propose(self, rgb: np.ndarray) -> np.ndarray:
-        """The same for the faces in a whole picture: float32 (H, W), all 0 if there is none.
+        """The mask of every face in a uint8 RGB picture (H, W, 3): float32 (H, W), all 0 if there is no face.
 
         Tiny faces are slow to find, and are looked for only where there is no larger one.
         """
-        frame, whole = Frame.from_rgb(rgb), np.zeros(rgb.shape[:2], np.float32)
-        with _FINDING:
+        frame = Frame.from_rgb(rgb)
+        whole = np.zeros(rgb.shape[:2], np.float32)
+        with _FINDER_LOCK:
             faces = _finder().find(frame, small=False) or _finder().find(frame)
         for points in faces:
             to_crop = alignment(points)
@@ -66,8 +75,8 @@ class Segmenter:
 
 def _load(path: Path) -> tuple[AmazingSeg, Progress]:
     first = read_checkpoint(path, "encoder.0.0.")[0].get("weight")
-    for name, size in SIZES.items():
-        if first is not None and len(first) == size.widths[0]:
-            network = AmazingSeg(name)
+    for config in SIZES.values():
+        if first is not None and len(first) == config.widths[0]:
+            network = AmazingSeg(config)
             return network, load_checkpoint(path, network)
     raise AfsError(f"{path}: these are not a segmenter's weights")

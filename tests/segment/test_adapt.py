@@ -7,21 +7,21 @@ import torch
 
 from afs.errors import AfsError
 from afs.segment import adapt as module
-from afs.segment.adapt import adapt, own_examples
+from afs.segment.adapt import adapt, pseudo_labelled
 from afs.segment.evaluate import score
 from afs.training.loop import Schedule
 
 
 @pytest.fixture
 def clip(examples, monkeypatch):
-    """Crops and points, half of them with no hand. Tuning ends by steps, so that the machine's speed has no say."""
+    """Crops and points, half of them with no hand. Tuning ends by steps, so the machine's speed is irrelevant."""
     monkeypatch.setattr(module, "Schedule", partial(Schedule, steps=12))
     faces = [examples[n] for n in (0, 12, 13, 4, 5, 9)]
     return np.stack([face.crop for face in faces]), np.stack([face.points for face in faces])
 
 
 def test_frames_with_a_hand_stand_out(segmenter, clip):
-    groups = [face.group for face in own_examples(*clip, segmenter.visible(*clip))]
+    groups = [face.group for face in pseudo_labelled(*clip, segmenter.visible(*clip))]
     assert groups[3:] == ["covered"] * 3 and "clear" in groups[:3]
 
 

@@ -44,7 +44,8 @@ def test_train_then_eval(folder, tmp_path, capsys):
 
 def test_an_interrupted_training_resumes(folder, tmp_path, monkeypatch, capsys):
     command = "train", folder, "--out", tmp_path / "s.safetensors", "--recipe", "small", "--steps", 3, "--consent"
-    forward, fractions = SegTask.forward, []
+    forward = SegTask.forward
+    fractions = []
 
     def interrupt_once(task, rng, fraction):
         fractions.append(fraction)

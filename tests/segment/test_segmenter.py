@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,6 +13,7 @@ from afs.errors import AfsError
 from afs.model.checkpoint import Progress, save_checkpoint
 from afs.nets.segmenter import AmazingSeg
 from afs.segment.evaluate import iou, score, summarise
+from afs.segment.network import SIZES
 from afs.segment.segmenter import Segmenter
 
 
@@ -68,7 +71,7 @@ def test_saved_weights_give_the_same_masks(segmenter, examples, tmp_path):
 
 
 def test_the_users_weights_replace_the_shipped_ones(tmp_path, monkeypatch):
-    Segmenter(AmazingSeg("paper"), Progress(step=7)).save(tmp_path / "segmenter.safetensors")
+    Segmenter(AmazingSeg(SIZES["paper"]), Progress(step=7)).save(tmp_path / "segmenter.safetensors")
     monkeypatch.setenv("AFS_MODELS", str(tmp_path))
     assert Segmenter().progress.step == 7
 
@@ -79,3 +82,8 @@ def test_other_files_are_named(tmp_path):
         Segmenter(tmp_path / "other.safetensors")
     with pytest.raises(AfsError, match=r"gone\.safetensors: .* missing"):
         Segmenter(tmp_path / "gone.safetensors")
+
+
+def test_inference_imports_no_training_code():
+    program = "import sys, afs.segment.segmenter; print([m for m in sys.modules if m.startswith('afs.training')])"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "[]\n"
