@@ -26,7 +26,8 @@ print([main(command) for command in json.loads(sys.argv[1])])
 
 def huge_photo(path):
     Image.new("RGB", (2, 2)).save(path)
-    data, header = path.read_bytes(), b"IHDR" + struct.pack(">II5B", 13_000, 13_000, 8, 2, 0, 0, 0)
+    data = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II5B", 13_000, 13_000, 8, 2, 0, 0, 0)
     path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
 
 

@@ -1,1 +1,1 @@
-"""Detect, track, align, warp and recognise faces."""
+"""Detect, track, align and recognise faces."""

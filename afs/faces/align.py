@@ -41,7 +41,8 @@ class Similarity:
 
 def umeyama(source: np.ndarray, target: np.ndarray) -> Similarity:
     """The least-squares similarity from `source` to `target`, each (N, D) (Umeyama 1991, Eq. 40-42)."""
-    a, b = source - source.mean(0), target - target.mean(0)
+    a = source - source.mean(0)
+    b = target - target.mean(0)
     u, singular, vt = np.linalg.svd(b.T @ a)
     signs = np.ones(len(singular))
     signs[-1] = np.sign(np.linalg.det(u @ vt))  # a rotation, never a mirror
@@ -51,46 +52,59 @@ def umeyama(source: np.ndarray, target: np.ndarray) -> Similarity:
 
 
 def head_pose(points: np.ndarray) -> Similarity:
-    """Where the mean face must be put, in 3D, to lie on this one."""
+    """The 3D similarity from the mean face to the landmarks `points` (468, 3)."""
     return _fit_rigid(points[RIGID].astype(np.float64).tobytes())
 
 
-@lru_cache(maxsize=256)  # each stage of a swap asks again about the same few faces
+@lru_cache(maxsize=256)  # several stages of a swap need the pose of the same face
 def _fit_rigid(rigid: bytes) -> Similarity:
     return umeyama(mean_face().points[RIGID], np.frombuffer(rigid).reshape(-1, 3))
 
 
 def upright(centre: np.ndarray, roll: float, side: float) -> Similarity:
-    """From the frame to the unit square that has this centre, tilt (radians) and side in the frame."""
-    cos, sin = np.cos(roll), np.sin(roll)
+    """The transform from the frame to a unit square that has this centre, roll (radians) and side in the frame."""
+    cos = np.cos(roll)
+    sin = np.sin(roll)
     rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
     return Similarity(1 / side, rotation, CENTRE - rotation @ np.r_[centre[:2], 0] / side)
 
 
 def alignment(points: np.ndarray) -> Similarity:
-    """From the frame to the face's crop, of side 1. Fitted in 3D, so a turning head keeps its size."""
+    """The transform from the frame to the face's crop, whose side is 1, for landmarks (468, 3) in pixels.
+
+    It is fitted in 3D, so the head keeps its size when it turns.
+    """
     pose = head_pose(points)
     r = pose.rotation
     return upright(pose(CENTRE), np.arctan2(r[1, 0] - r[0, 1], r[0, 0] + r[1, 1]), pose.scale)
 
 
 def box_around(frame: Frame, points: np.ndarray, unit: int = 2) -> Box:
-    """The part of the frame that holds the points, in whole multiples of `unit`. It is never empty."""
+    """The bounding box of `points` within the frame, in multiples of `unit` pixels. It is never empty."""
     last = np.array([frame.width, frame.height]) // unit
-    low, high = np.floor(points[:, :2].min(0) / unit).clip(0, last - 1), np.ceil(points[:, :2].max(0) / unit)
+    low = np.floor(points[:, :2].min(0) / unit).clip(0, last - 1)
+    high = np.ceil(points[:, :2].max(0) / unit)
     return frame.snap(*unit * low, *unit * high.clip(low + 1, last))
 
 
 def crop_image(image: np.ndarray, to_crop: Similarity, size: int, origin: tuple[int, int] = (0, 0)) -> np.ndarray:
-    """The crop at `size` pixels. A large face is sampled finely and then averaged, so that it does not alias."""
+    """Cut an aligned crop from an image. A large face is supersampled, so that it does not alias.
+
+    Args:
+        image: (H, W) or (H, W, C).
+        to_crop: From frame pixels to crop units, as `alignment` gives.
+        size: The crop's side in pixels.
+        origin: Where the image's top left corner lies in the frame.
+    """
     factor = int(np.clip(1 / (to_crop.scale * size) + 0.3, 1, 4))
-    matrix, side = to_crop.scaled(size * factor).matrix(origin), size * factor
+    matrix = to_crop.scaled(size * factor).matrix(origin)
+    side = size * factor
     fine = cv2.warpAffine(image, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
     return resize(fine, size)
 
 
 def crop(frame: Frame, to_crop: Similarity, size: int) -> np.ndarray:
-    """The same from a frame, of which only the face's part is converted to RGB."""
+    """An aligned crop of a frame, uint8 (size, size, 3). Only the face's region is converted to RGB."""
     factor = 2 ** int(np.log2(np.clip(1.2 / (to_crop.scale * size), 1, min(frame.width, frame.height) / 2)))
     box = box_around(frame, to_crop.inverse()(CORNERS), max(2, factor))
     from_reduced = Similarity(to_crop.scale * factor, to_crop.rotation, to_crop.shift)

@@ -18,12 +18,12 @@ from afs.faces.track import track
 from afs.media.reader import Media, Person, media_files, open_media, person_inputs
 
 BATCH = 8
-# Aligned crops (B, 128, 128, 3) and their points -> how surely each pixel is uncovered face.
+# Aligned crops (B, 128, 128, 3) and their landmarks (B, 468, 3) -> visible-face probabilities (B, 128, 128).
 Masker = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def outline_masker(crops: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Without AmazingSeg, all that the landmarks enclose counts as face."""
+    """The masks without AmazingSeg: each face's filled landmark outline."""
     return np.stack([outline_mask(face, MASK_SIZE) for face in points])
 
 
@@ -71,6 +71,7 @@ def extract(
 
 
 def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
+    """A copy of `faces` with masks computed by `masker`."""
     crops = faces.crops(MASK_SIZE)
     masks = [masker(crops[i : i + BATCH], faces.points[i : i + BATCH]) for i in range(0, len(faces), BATCH)]
     return FaceSet(faces.jpegs, faces.points, (np.concatenate(masks) * 255).round().astype(np.uint8))
@@ -79,9 +80,9 @@ def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
 def _faces(media: Media, step: int, finder: Finder, chooser: PersonChooser) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     chooser.start_file()
     if not (media.is_photo or chooser.knows_them) and (people := line_up(media, finder)):
-        chooser.choose(people.frame, people.faces)  # it then knows them when the clip is followed from its start
-    for sighting in track(media.frames(step), finder, chooser):
-        if sighting.points is not None:
-            to_crop = alignment(sighting.points)
-            image = crop(sighting.frame, to_crop, 512 if 1 / to_crop.scale > 320 else 256)
-            yield encode(image), to_crop(sighting.points).astype(np.float32)
+        chooser.choose(people.frame, people.faces)  # the reference for tracking from the first frame
+    for tracked in track(media.frames(step), finder, chooser):
+        if tracked.points is not None:
+            to_crop = alignment(tracked.points)
+            image = crop(tracked.frame, to_crop, 512 if 1 / to_crop.scale > 320 else 256)
+            yield encode(image), to_crop(tracked.points).astype(np.float32)

@@ -18,19 +18,20 @@ JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWR
 
 
 def evenly(count: int, most: int) -> list[int]:
-    """Up to `most` of the numbers below `count`, from the first to the last."""
+    """Up to `most` evenly spaced indices below `count`, from the first to the last."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
 
 
 def encode(rgb: np.ndarray) -> np.ndarray:
+    """The JPEG bytes of a uint8 RGB crop."""
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), JPEG)[1]
 
 
 @dataclass(frozen=True)
 class FaceSet:
-    jpegs: Sequence[np.ndarray]  # square crops, each about as fine as its footage
-    points: np.ndarray  # (N, 468, 3) in crop units
-    visible: np.ndarray  # (N, MASK_SIZE, MASK_SIZE) uint8: 255 where the face is uncovered
+    jpegs: Sequence[np.ndarray]  # square crops, at about the footage's resolution
+    points: np.ndarray  # landmarks, (N, 468, 3) in crop units
+    visible: np.ndarray  # (N, MASK_SIZE, MASK_SIZE) uint8: 255 where the face is not occluded
 
     def __len__(self) -> int:
         return len(self.jpegs)
@@ -39,13 +40,14 @@ class FaceSet:
         return FaceSet([self.jpegs[i] for i in indices], self.points[indices], self.visible[indices])
 
     def crop(self, index: int) -> np.ndarray:
+        """One face as uint8 RGB, at its stored size."""
         image = cv2.imdecode(self.jpegs[index], cv2.IMREAD_COLOR_RGB)
         if image is None:
             raise AfsError("the model's training faces are damaged")
         return image
 
     def crops(self, size: int) -> np.ndarray:
-        """All of them, (N, size, size, 3)."""
+        """Every face as uint8 RGB, (N, size, size, 3)."""
         return np.stack([resize(self.crop(i), size) for i in range(len(self))])
 
     def spread(self, count: int) -> "FaceSet":

@@ -1,6 +1,6 @@
-"""Names for FaceMesh's 468 points, and the mean face.
+"""Names for FaceMesh's 468 landmarks, and the mean face.
 
-A face's `points` are always (468, 3): x to the right, y down, z away from the camera, all in one unit.
+Landmarks, called `points`, are always (468, 3): x to the right, y down, z away from the camera, all in one unit.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ EYES = (([33, 246, 161, 160, 159, 158, 157, 173, 133], [33, 7, 163, 144, 145, 15
         ([263, 466, 388, 387, 386, 385, 384, 398, 362], [263, 249, 390, 373, 374, 380, 381, 382, 362]))
 # Eye corners, nose and temples: they do not move with expression.
 RIGID = [33, 133, 362, 263, 168, 6, 197, 195, 5, 4, 1, 127, 356, 234, 454, 10, 151]
-# The nearest of our points to each of the 68 that 2DFAN and most papers use.
+# The nearest of these landmarks to each of the 68 that 2DFAN and most papers use.
 IBUG_68 = [127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356,
            70, 63, 105, 66, 107, 336, 296, 334, 293, 300, 168, 197, 5, 4, 98, 97, 2, 326, 327,
            33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,
@@ -31,11 +31,11 @@ IBUG_68 = [127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 3
 class MeanFace:
     """Statistics of many faces, in an aligned crop whose side is 1. `scripts/mean_face.py` computes them."""
 
-    points: np.ndarray  # (468, 3) at rest
+    points: np.ndarray  # (468, 3) with a neutral expression
     atlas: np.ndarray  # (468, 2) with eyes and mouth open: the layout of every texture
     triangles: np.ndarray  # (T, 3) over the 468 points and the ring around them
     expressions: np.ndarray  # (2, 468, 3) how points move for a full smile, and for an open jaw
-    readers: np.ndarray  # (2, 468, 3) linear read-outs of how much of each a face shows
+    readers: np.ndarray  # (2, 468, 3) linear regressors from a shape to those two amounts
 
 
 @cache
@@ -51,10 +51,12 @@ def gap(points: np.ndarray, opening: tuple[list[int], list[int]]) -> np.ndarray:
 
 
 def eye_gap(points: np.ndarray) -> np.ndarray:
+    """The mean `gap` of the two eyes."""
     return (gap(points, EYES[0]) + gap(points, EYES[1])) / 2
 
 
 def extent(points: np.ndarray) -> tuple[np.ndarray, float]:
     """The centre and the longer side of the box around the points."""
-    low, high = points[:, :2].min(0), points[:, :2].max(0)
+    low = points[:, :2].min(0)
+    high = points[:, :2].max(0)
     return (low + high) / 2, float((high - low).max())

@@ -1,4 +1,4 @@
-"""Which face is our person? By a recogniser if there is one, otherwise by the face's shape, pattern and colour."""
+"""Picks one person among faces: by a recogniser if there is one, otherwise by shape, texture and colour."""
 
 import cv2
 import numpy as np
@@ -12,7 +12,8 @@ from afs.media.frame import Frame
 
 # Distances between descriptions. One person in another clip is nearly always within 0.75, and nine strangers in ten
 # are beyond 1. We err towards swapping, since a clip seldom shows a stranger alone.
-SURELY, POSSIBLY = 0.55, 0.95
+SURELY = 0.55
+POSSIBLY = 0.95
 MEMORY = 128  # descriptions kept of one person
 PATTERN = 48  # side of the unwrapped face that is compared
 
@@ -22,25 +23,28 @@ def describe(image: np.ndarray, points: np.ndarray, recogniser: Recogniser | Non
     if recogniser:
         return 0.87 * recogniser.embed([image], [points])[0]  # POSSIBLY is a cosine of 0.4
     texture = np.log(sample(resize(image, 64), to_atlas(points, PATTERN)) + np.float32(8))
-    face, grey = resize(regions(), PATTERN)[..., 0] > 0.99, texture.mean(2)
-    pattern, colour = (grey - cv2.GaussianBlur(grey, (0, 0), 3))[face], texture[face].mean(0)
+    face = resize(regions(), PATTERN)[..., 0] > 0.99
+    grey = texture.mean(2)
+    pattern = (grey - cv2.GaussianBlur(grey, (0, 0), 3))[face]
+    colour = texture[face].mean(0)
     shape = frontal(points)
-    build = shape - np.tensordot(expression(shape).clip(0), mean_face().expressions, 1)
+    neutral = shape - np.tensordot(expression(shape).clip(0), mean_face().expressions, 1)
     pattern /= np.linalg.norm(pattern) + 1e-6
-    return np.r_[pattern, 2.3 * build[:, :2].ravel(), 2.4 * (colour - colour.mean()), 0.7 * colour.mean()]
+    return np.r_[pattern, 2.3 * neutral[:, :2].ravel(), 2.4 * (colour - colour.mean()), 0.7 * colour.mean()]
 
 
 class PersonChooser:
-    """Picks one person out of the faces in a frame, and learns their looks as it goes.
+    """Picks one person out of the faces in a frame, and collects descriptors of them.
 
     Until it knows them, it takes the `number`th face from the left, or else the largest.
     """
 
     def __init__(self, number: int | None = None, recogniser: Recogniser | None = None) -> None:
-        self.number, self.recogniser = number, recogniser
+        self.number = number
+        self.recogniser = recogniser
         self.most_faces = 0
         self._known: list[np.ndarray] = []
-        self._vouched = False
+        self._accept_best = False
 
     def learn(self, image: np.ndarray, points: np.ndarray) -> None:
         if len(self._known) == MEMORY:
@@ -52,7 +56,8 @@ class PersonChooser:
 
     def start_file(self) -> None:
         """The user says that the next file shows the person, so its best face is taken however unlike it is."""
-        self._vouched, self.most_faces = True, 0
+        self._accept_best = True
+        self.most_faces = 0
 
     @property
     def knows_them(self) -> bool:
@@ -68,14 +73,14 @@ class PersonChooser:
             return None
         if self._known:
             distances = [self._distance(frame, points) for points in faces]
-            if min(distances) > POSSIBLY and not self._vouched:
+            if min(distances) > POSSIBLY and not self._accept_best:
                 return None
             chosen = faces[int(np.argmin(distances))]
         else:
             chosen = faces[self.number - 1] if self.number else max(faces, key=lambda points: extent(points)[1])
-        if self._vouched or not self._known:
+        if self._accept_best or not self._known:
             self.remember(frame, chosen)
-        self._vouched = False
+        self._accept_best = False
         return chosen
 
     def why_nobody(self) -> str:

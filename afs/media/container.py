@@ -111,7 +111,8 @@ def survey(path: Path, container: InputContainer, stream: VideoStream, limits: L
             if not packet.is_discard:
                 found.count += 1
                 if time is not None:
-                    found.first, found.last = min(found.first, time), max(found.last, time)
+                    found.first = min(found.first, time)
+                    found.last = max(found.last, time)
         if time is not None and packet.stream is not None and packet.stream.type in ("video", "audio"):
             begin = min(begin, time)
             _check_length(path, time - begin, packets, limits)

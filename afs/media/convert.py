@@ -21,7 +21,7 @@ YUV_MATRICES = (1, UNSPECIFIED, 5, 6, 7, 9)  # those that `YuvFrame` converts
 
 @dataclass(frozen=True)
 class Geometry:
-    """The size of a clip's frames as stored but with square pixels, and how a player turns and mirrors them."""
+    """A clip's stored frame size with square pixels, and the rotation and mirroring for display."""
 
     width: int
     height: int
@@ -36,9 +36,10 @@ class Geometry:
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         transposed = abs(b) > abs(a)
         across, down = (c, b) if transposed else (a, d)
-        # Scaling to an odd size leaves pixels a hair off square, which is not worth resampling for.
+        # Scaling to an odd size leaves pixels slightly non-square, which is not worth resampling for.
         aspect = pixel_aspect if pixel_aspect and abs(pixel_aspect - 1) > 0.02 else Fraction(1)
-        width, height = round(picture.width * aspect) // 2 * 2, picture.height // 2 * 2
+        width = round(picture.width * aspect) // 2 * 2
+        height = picture.height // 2 * 2
         return Geometry(width, height, aspect, transposed, across < 0, down < 0)
 
     @property
@@ -55,11 +56,13 @@ class Converter:
     """Converts the frames of one pass over a clip. A frame that is already in the right form is only copied."""
 
     def __init__(self, geometry: Geometry) -> None:
-        self._geometry, self._reformatter = geometry, VideoReformatter()
+        self._geometry = geometry
+        self._reformatter = VideoReformatter()
 
     def __call__(self, picture: av.VideoFrame, time: float) -> Frame:
         shape = self._geometry
-        width, height = round(picture.width * shape.pixel_aspect), picture.height
+        width = round(picture.width * shape.pixel_aspect)
+        height = picture.height
         if (width // 2 * 2, height // 2 * 2) != (shape.width, shape.height):  # calls and screen captures change size
             scale = min(shape.width / width, shape.height / height)
             width, height = (max(round(side * scale / 2) * 2, 2) for side in (width, height))
@@ -99,14 +102,15 @@ class Converter:
 def _centred(plane: np.ndarray, width: int, height: int, black: int) -> np.ndarray:
     """Drop an odd last row or column, or add black bars to a picture of another shape."""
     plane = plane[:height, :width]
-    rows, columns = height - plane.shape[0], width - plane.shape[1]
+    rows = height - plane.shape[0]
+    columns = width - plane.shape[1]
     if not rows and not columns:
         return plane
     return np.pad(plane, [(gap // 2, gap - gap // 2) for gap in (rows, columns)], constant_values=black)
 
 
 def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    """One whole picture for each pair of fields, as a player shows a camcorder's clip."""
+    """Yield one progressive picture for each pair of fields."""
     if (first := next(pictures, None)) is None:
         return
     graph = av.filter.Graph()

@@ -20,10 +20,11 @@ from afs.media.frame import Colour, YuvFrame
 from afs.media.sound import Sound
 
 MIME_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
-# No B-frames: with them, the MP4's own length goes wrong when frames come at uneven times.
+# No B-frames: with them, the MP4's duration is wrong at a variable frame rate.
 X264 = {"preset": "veryfast", "crf": "18", "bf": "0"}
-# Beyond 1080p, the frames that x264 looks ahead to take hundreds of MB, and a comparison has several encoders.
-LARGE, FRUGAL = 1920 * 1080, {"x264-params": "rc-lookahead=2:sync-lookahead=0"}
+# Beyond 1080p, x264's lookahead takes hundreds of MB, and a comparison has several encoders.
+LARGE = 1920 * 1080
+LOW_MEMORY = {"x264-params": "rc-lookahead=2:sync-lookahead=0"}
 TIMESCALE = 360_000  # ticks a second that suit every usual frame rate
 
 
@@ -46,21 +47,22 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
 
 def encode_still(file: IO[bytes], rgb: np.ndarray, suffix: str) -> None:
     kind = Image.registered_extensions()[suffix.lower()]
-    Image.fromarray(rgb).save(file, kind, compress_level=3, quality=95, subsampling=0)  # each takes its own options
+    Image.fromarray(rgb).save(file, kind, compress_level=3, quality=95, subsampling=0)  # a format ignores the others
 
 
 def write_still(path: Path, rgb: np.ndarray) -> None:
-    """A picture in which nothing is swapped, as a .png or .jpg."""
+    """Write an unswapped uint8 RGB picture as a .png or .jpg, with no marks."""
     with atomic(path) as draft, draft.open("wb") as file:
         encode_still(file, rgb, path.suffix)
 
 
 class _Sink:
-    """An open file, which may have no name, for FFmpeg. A full disk is kept for `check`: PyAV would print it."""
+    """Adapts an open file for FFmpeg. Write errors are stored for `check`, because PyAV would only print them."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._position = file, 0
-        self._fault: OSError | None = None
+        self._file = file
+        self._position = 0
+        self._error: OSError | None = None
 
     def write(self, data: bytes) -> None:
         try:
@@ -68,7 +70,7 @@ class _Sink:
             self._file.write(data)
             self._file.flush()
         except OSError as error:
-            self._fault = error
+            self._error = error
         self._position += len(data)
 
     def seek(self, position: int, _whence: int) -> None:  # FFmpeg always counts from the start
@@ -88,8 +90,8 @@ class _Sink:
         return data
 
     def check(self) -> None:
-        if self._fault:
-            raise self._fault
+        if self._error:
+            raise self._error
 
 
 class ClipEncoder:
@@ -117,14 +119,15 @@ class ClipEncoder:
         stamp = max(round(frame.time * self._timescale), 0)
         self._last = stamp if stamp > self._last else self._last + self._period  # frames without times follow `rate`
         picture = av.VideoFrame.from_numpy_buffer(frame.packed, "yuv420p")
-        picture.pts, picture.time_base = self._last, Fraction(1, self._timescale)
+        picture.pts = self._last
+        picture.time_base = Fraction(1, self._timescale)
         self._mux(stream.encode(picture))
         if self._sound:
             self._sound.write_until(self._last / self._timescale)
         self._file.check()
 
     def finish(self) -> None:
-        """Write what is left. The sound runs to its own end after a whole clip, and stops with a part of one."""
+        """Flush the encoder. If the clip's last frames were not written, the sound stops with the picture."""
         if self._stream:
             self._mux(self._stream.encode(None))
         if self._sound and self._clip:
@@ -134,20 +137,24 @@ class ClipEncoder:
         self._file.check()
 
     def close(self) -> None:
-        """Let go of the files, finished or not."""
+        """Release the files, whether or not the clip is finished."""
         if self._sound:
             self._sound.close()
         with suppress(av.FFmpegError, OSError):
             self._output.close()
 
     def _begin(self, frame: YuvFrame) -> VideoStream:
-        options = X264 | (FRUGAL if frame.width * frame.height > LARGE else {})
+        options = X264 | (LOW_MEMORY if frame.width * frame.height > LARGE else {})
         stream = cast(VideoStream, self._output.add_stream("libx264", self._rate, options))
         codec = stream.codec_context
         colour = self.colour = frame.colour
-        codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "yuv420p"
+        codec.width = frame.width
+        codec.height = frame.height
+        codec.pix_fmt = "yuv420p"
         codec.time_base = stream.time_base = Fraction(1, self._timescale)
-        codec.colorspace, codec.color_primaries, codec.color_trc = colour.matrix, colour.primaries, colour.transfer
+        codec.colorspace = colour.matrix
+        codec.color_primaries = colour.primaries
+        codec.color_trc = colour.transfer
         codec.color_range = ColorRange.MPEG
         codec.thread_type = "FRAME"
         if self._clip:

@@ -11,28 +11,31 @@ import numpy as np
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
-BT709, UNSPECIFIED, BT601 = 1, 2, 6  # code points of ITU-T H.273
-# The shares of red and blue in luma, by matrix. Every other matrix is read as BT.601, as FFmpeg reads an untagged one.
-LUMA_SHARES = {BT709: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+# Code points of ITU-T H.273.
+BT709 = 1
+UNSPECIFIED = 2
+BT601 = 6
+# The weights of red and blue in luma, by matrix. Every other matrix is read as BT.601, as FFmpeg reads an untagged one.
+LUMA_WEIGHTS = {BT709: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 
 
 @dataclass(frozen=True)
 class Colour:
-    """How limited-range YUV is to be shown. A clip's tags go to its output unchanged, so that colours stay put."""
+    """How limited-range YUV is to be shown. A clip's tags go to its output unchanged, so that colours do not shift."""
 
     matrix: int = BT709
     primaries: int = BT709
     transfer: int = BT709
 
     def stated(self) -> "Colour":
-        """With the matrix that we read it by. Players guess a missing one from the size, so a new size needs it."""
+        """These tags with an explicit matrix. Players guess a missing one from the size, so resizing needs it."""
         return replace(self, matrix=BT601) if self.matrix == UNSPECIFIED else self
 
 
 @cache
 def _conversions(matrix: int) -> tuple[np.ndarray, np.ndarray]:
     """The 3×4 affine maps from RGB to limited-range YUV, and back."""
-    red, blue = LUMA_SHARES.get(matrix, (0.299, 0.114))
+    red, blue = LUMA_WEIGHTS.get(matrix, (0.299, 0.114))
     luma = np.array([red, 1 - red - blue, blue])
     to_yuv = np.eye(4)
     to_yuv[:3, :3] = 219 * luma, 112 * ([0, 0, 1] - luma) / (1 - blue), 112 * ([1, 0, 0] - luma) / (1 - red)
@@ -46,7 +49,7 @@ def _shrink(plane: np.ndarray, factor: int) -> np.ndarray:
 
 
 class Frame(ABC):
-    """A picture and its time, in seconds from the clip's start. It owns its pixels, so any thread may take it."""
+    """A picture and its time, in seconds from the clip's start. It owns its pixels, so it can pass between threads."""
 
     time: float
     width: int
@@ -70,7 +73,8 @@ class Frame(ABC):
             start = min(max(2 * math.floor(low / 2), 0), size)
             return start, min(max(2 * math.ceil(high / 2), start), size)
 
-        (x0, x1), (y0, y1) = span(left, right, self.width), span(top, bottom, self.height)
+        x0, x1 = span(left, right, self.width)
+        y0, y1 = span(top, bottom, self.height)
         return x0, y0, x1, y1
 
     @abstractmethod
@@ -87,14 +91,15 @@ class Frame(ABC):
 
     @abstractmethod
     def to_yuv(self, colour: Colour | None = None) -> "YuvFrame":
-        """A copy as an encoder takes it: YUV 4:2:0, in `colour` if given, less an odd last row or column."""
+        """A copy as an encoder takes it: YUV 4:2:0, in `colour` if given, without an odd last row or column."""
 
 
 class RgbFrame(Frame):
     def __init__(self, rgb: np.ndarray, time: float) -> None:
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise ValueError(f"a picture is a uint8 H×W×3 array, not {rgb.dtype} {rgb.shape}")
-        self._pixels, self.time = rgb.copy(), time
+        self._pixels = rgb.copy()
+        self.time = time
         self.height, self.width = rgb.shape[:2]
 
     def rgb(self, box: Box | None = None) -> np.ndarray:
@@ -116,7 +121,8 @@ class YuvFrame(Frame):
     def __init__(self, y: np.ndarray, u: np.ndarray, v: np.ndarray, colour: Colour, time: float) -> None:
         """Copies the planes: a decoder goes on using its own to predict later frames."""
         self.height, self.width = y.shape
-        self.colour, self.time = colour, time
+        self.colour = colour
+        self.time = time
         self.packed = np.empty((self.height * 3 // 2, self.width), np.uint8)  # the three planes, end to end
         for plane, given in zip(self.planes, (y, u, v), strict=True):
             plane[:] = given
@@ -159,7 +165,7 @@ class YuvFrame(Frame):
         return YuvFrame(*self.planes, self.colour, self.time)
 
     def resized(self, width: int, height: int) -> "YuvFrame":
-        """At a smaller, even size."""
+        """A copy at a smaller, even size."""
         sizes = (width, height), *[(width // 2, height // 2)] * 2
         y, u, v = (
             cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p, size in zip(self.planes, sizes, strict=True)
@@ -167,7 +173,7 @@ class YuvFrame(Frame):
         return YuvFrame(y, u, v, self.colour, self.time)
 
     def put(self, tile: "YuvFrame", left: int, top: int) -> None:
-        """Lay a smaller frame of the same colours on this one, at even coordinates."""
+        """Copy a smaller frame with the same colour tags into this one, at even coordinates."""
         views = self._views((left, top, left + tile.width, top + tile.height))
         for view, plane in zip(views, tile.planes, strict=True):
             view[:] = plane

@@ -5,16 +5,20 @@ from functools import cache, reduce
 import cv2
 import numpy as np
 
-PQ, HLG = TRANSFERS = 16, 18  # code points of ITU-T H.273
+# Code points of ITU-T H.273.
+PQ = 16
+HLG = 18
+TRANSFERS = (PQ, HLG)
+
 BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 PEAK = 1000.0  # cd/m² of the HDR display; brighter light is white
 WHITE = 100.0  # cd/m² of the ordinary display
-KNEE = 0.6  # light up to this share of WHITE, which takes in skin, is shown unchanged; a shoulder follows
+KNEE = 0.6  # light up to this fraction of WHITE, which includes skin, is unchanged; the rest is compressed
 
 
 def tone_map(signal: np.ndarray, transfer: int) -> np.ndarray:
     """From a uint16 H×W×3 HDR signal to uint8 RGB."""
-    light = cv2.LUT(signal, _to_light(transfer))  # as a share of PEAK
+    light = cv2.LUT(signal, _to_light(transfer))  # as a fraction of PEAK
     light = cv2.transform(light, BT2020_TO_BT709).clip(0, 1)
     # The brightest channel sets how much all three are dimmed, which keeps bright colours from washing out.
     brightest = reduce(cv2.max, cv2.split(light)) * np.float32(PEAK / WHITE) + np.float32(1e-9)

@@ -17,7 +17,8 @@ def data_url(content: bytes, mime_type: str) -> str:
 
 def picture_url(rgb: np.ndarray, longest: int | None = None) -> str:
     """A picture as a JPEG, shrunk if a side is longer than `longest`."""
-    picture, jpeg = Image.fromarray(rgb), io.BytesIO()
+    picture = Image.fromarray(rgb)
+    jpeg = io.BytesIO()
     if longest:
         picture.thumbnail((longest, longest))
     picture.save(jpeg, "JPEG", quality=92)

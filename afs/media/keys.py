@@ -1,4 +1,4 @@
-"""Who signs manifests: the operator, if they name a key, or else a key made here on first use."""
+"""The key that signs manifests: the operator's if one is set, or else one generated on first use."""
 
 import os
 from dataclasses import dataclass, field
@@ -16,9 +16,10 @@ from filelock import FileLock
 from afs.errors import AfsError
 from afs.files import atomic, home
 
-CERTIFICATE_VARIABLE, KEY_VARIABLE = "AFS_C2PA_CERT", "AFS_C2PA_KEY"
+CERTIFICATE_VARIABLE = "AFS_C2PA_CERT"
+KEY_VARIABLE = "AFS_C2PA_KEY"
 CURVES = {"secp256r1": "es256", "secp384r1": "es384", "secp521r1": "es512"}
-LIFETIME = timedelta(days=36_500)  # nothing timestamps a signature offline, so it lapses with its certificate
+LIFETIME = timedelta(days=36_500)  # nothing timestamps a signature offline, so it expires with its certificate
 PEM = serialization.Encoding.PEM
 
 
@@ -33,7 +34,9 @@ class Identity:
 
 
 def signing_identity() -> Identity:
-    certificate, key = os.environ.get(CERTIFICATE_VARIABLE), os.environ.get(KEY_VARIABLE)
+    """Load the key that the environment names, or the local one, which is created if it is missing."""
+    certificate = os.environ.get(CERTIFICATE_VARIABLE)
+    key = os.environ.get(KEY_VARIABLE)
     if certificate and key:
         return _load(Path(certificate), Path(key))
     if certificate or key:
@@ -85,7 +88,8 @@ def _pem(key: PrivateKeyTypes) -> bytes:
 
 def _new_identity() -> bytes:
     """A key and its chain. C2PA refuses a self-signed certificate, so a root signs it and the root's key is dropped."""
-    root, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
+    root = ec.generate_private_key(ec.SECP256R1())
+    key = ec.generate_private_key(ec.SECP256R1())
     return _pem(key) + _certificate(key, root) + _certificate(root, root)
 
 
@@ -94,7 +98,8 @@ def _certificate(key: ec.EllipticCurvePrivateKey, root: ec.EllipticCurvePrivateK
         parts = {NameOID.ORGANIZATION_NAME: "afs (self-issued)", NameOID.COMMON_NAME: f"afs local {role}"}
         return x509.Name([x509.NameAttribute(*part) for part in parts.items()])
 
-    is_root, start = key is root, datetime(2020, 1, 1, tzinfo=UTC)  # a fixed start outlasts a clock set wrong
+    is_root = key is root
+    start = datetime(2020, 1, 1, tzinfo=UTC)  # a fixed start stays valid if the clock is wrong
     usage = x509.KeyUsage(not is_root, False, False, False, False, is_root, is_root, False, False)
     builder = (
         x509.CertificateBuilder()

@@ -10,24 +10,27 @@ from afs.media.frame import Frame
 TEXT = "AI face swap"
 SIZE = 0.03  # of the picture's mean side
 SMALLEST = 11  # pixels; smaller letters cannot be read
-OPACITY = 180  # of the dark plate, out of 255: enough for white letters to stand out over a white scene
+OPACITY = 180  # of the dark background, out of 255: enough for white letters to stand out over a white scene
 
 
 def draw(frame: Frame) -> None:
-    ink, clear = _plate(frame.width, frame.height)
-    rows, columns = clear.shape[:2]
+    """Draw the label on `frame`, in place."""
+    ink, transparency = _overlay(frame.width, frame.height)
+    rows, columns = transparency.shape[:2]
     box = frame.snap(frame.width - columns, frame.height - rows, frame.width, frame.height)
     corner = frame.rgb(box)
-    corner[-rows:, -columns:] = corner[-rows:, -columns:] * clear + ink + 0.5
+    corner[-rows:, -columns:] = corner[-rows:, -columns:] * transparency + ink + 0.5
     frame.paste(box, corner)
 
 
 @lru_cache(maxsize=8)
-def _plate(width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-    """What the label adds to the corner of a picture of this size, and the share of the picture that it lets by."""
+def _overlay(width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The label's premultiplied colour and its transparency, for a picture of this size."""
     size = max(SMALLEST, round(SIZE * (width * height) ** 0.5))
-    font, pad = ImageFont.load_default(size), round(0.4 * size)
-    right, bottom = round(font.getlength(TEXT)) + 2 * pad, size + pad + 1
+    font = ImageFont.load_default(size)
+    pad = round(0.4 * size)
+    right = round(font.getlength(TEXT)) + 2 * pad
+    bottom = size + pad + 1
     plate = Image.new("LA", (right + pad, bottom + pad))
     pen = ImageDraw.Draw(plate)
     pen.rounded_rectangle((0, 0, right - 1, bottom - 1), pad, fill=(0, OPACITY))

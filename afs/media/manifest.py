@@ -19,7 +19,8 @@ from afs.media.keys import Identity
 State = Literal["valid", "invalid", "absent"]
 
 SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
-CONSENT_LABEL, CONSENT_VERSION = "org.afs.consent", 1
+CONSENT_LABEL = "org.afs.consent"
+CONSENT_VERSION = 1
 OFFLINE = {
     "builder": {"thumbnail": {"enabled": False}},
     "verify": {"remote_manifest_fetch": False, "ocsp_fetch": False},
@@ -29,7 +30,7 @@ OFFLINE = {
 
 @dataclass(frozen=True)
 class Manifest:
-    """A file's manifest. Only a valid one is believed about consent and signer."""
+    """A file's manifest. `consent` and `signer` are set only if it is valid."""
 
     state: State
     consent: Consent | None = None
@@ -47,11 +48,12 @@ def sign(unsigned: IO[bytes], signed: IO[bytes], suffix: str, consent: Consent, 
 
 @cache
 def check_identity(identity: Identity) -> None:
-    """Sign a dot, so that a certificate that C2PA will not take is found out before the work and not after it."""
-    dot, signed = io.BytesIO(), io.BytesIO()
-    Image.new("L", (1, 1)).save(dot, "PNG")
+    """Sign a one-pixel image, so that an unusable certificate is reported before the work starts."""
+    pixel = io.BytesIO()
+    signed = io.BytesIO()
+    Image.new("L", (1, 1)).save(pixel, "PNG")
     try:
-        _sign(dot, signed, "image/png", Consent("", ""), identity)
+        _sign(pixel, signed, "image/png", Consent("", ""), identity)
     except c2pa.C2paError as error:
         raise AfsError(f"{identity.source}: C2PA cannot sign with this certificate ({error})") from error
     if _read(signed).state != "valid":

@@ -123,7 +123,7 @@ def _to_srgb(image: Image.Image) -> Image.Image:
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGB")
     if profile:
-        with suppress(ImageCms.PyCMSError):  # viewers too ignore a profile that does not fit
+        with suppress(ImageCms.PyCMSError):  # like a viewer, ignore a profile that does not match
             srgb = ImageCms.createProfile("sRGB")
             image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
     return image.convert("RGB")

@@ -84,7 +84,8 @@ def _open_file(path: Path, limits: Limits) -> Media:
         if status.st_size == 0:
             raise AfsError(f"{path}: the file is empty")
         if status.st_size > limits.file_bytes:
-            size, limit = status.st_size / 1e6, limits.file_bytes / 1e6
+            size = status.st_size / 1e6
+            limit = limits.file_bytes / 1e6
             raise AfsError(f"{path}: {size:,.1f} MB is over the limit of {limit:,g} MB")
         return open_photo(path, limits) or Clip(path, limits)
     except OSError as error:

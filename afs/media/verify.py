@@ -9,7 +9,7 @@ from afs.media import manifest, watermark
 from afs.media.reader import DEFAULT_LIMITS, Limits, Media, MediaInput, open_media
 
 WINDOW = 25  # frames that are averaged
-WINDOWS = 12  # stretches of a long clip that are tried apart, so that a swapped part of it is found too
+WINDOWS = 12  # parts of a long clip that are scored separately, so that a partly swapped clip is detected
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ def verify(path: MediaInput, limits: Limits = DEFAULT_LIMITS) -> Marks:
 
 
 def watermark_score(media: Media) -> float:
-    """The score of the first stretch of the clip that holds the watermark, or else the best of all."""
+    """The score of the first part of the clip that holds the watermark, or else the best of all."""
     step = max(math.ceil((media.frame_count or 1) / (WINDOW * WINDOWS)), round(media.rate / 8), 1)
-    pictures, best = (frame.rgb() for frame in media.frames(step)), 0.0
+    pictures = (frame.rgb() for frame in media.frames(step))
+    best = 0.0
     for first in pictures:
         best = max(best, watermark.score(chain([first], islice(pictures, WINDOW - 1))))
         if best >= watermark.THRESHOLD:

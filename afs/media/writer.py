@@ -75,7 +75,10 @@ class MarkedWriter:
     ) -> None:
         require_consent(isinstance(consent, Consent))
         self.path = Path(path)
-        self._like, self._consent, self._overwrite, self._rate = like, consent, overwrite, rate
+        self._like = like
+        self._consent = consent
+        self._overwrite = overwrite
+        self._rate = rate
         self._count = 0
 
     def __enter__(self) -> Self:
@@ -84,7 +87,7 @@ class MarkedWriter:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        # Closing, rather than throwing `error` in, keeps a caller's fault from being reported as one of writing.
+        # Closing, rather than throwing `error` in, keeps a caller's error from being reported as a write error.
         with closing(self._session):
             if error is None:
                 next(self._session, None)
@@ -109,7 +112,7 @@ class MarkedWriter:
         identity = _checked_identity()
         remove_drafts(self.path)
         with atomic(self.path) as draft, writing(self.path, FFmpegError), ExitStack() as stack:
-            # It has no name, so that not even a killed process leaves a swap without its manifest.
+            # An unnamed file, so that even a killed process leaves no unsigned swap.
             self._unsigned = stack.enter_context(TemporaryFile(dir=self.path.parent))
             self._encoder = None
             if is_clip_name(self.path):

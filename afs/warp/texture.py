@@ -1,4 +1,4 @@
-"""Textures: faces unwrapped onto the atlas, with whatever covered them painted out."""
+"""Textures: faces unwrapped onto the atlas, with their occluded parts inpainted."""
 
 from functools import cache
 
@@ -8,17 +8,27 @@ import numpy as np
 from afs.faces.align import resize
 from afs.faces.mesh import enlarge, regions, sample, to_atlas
 
-COARSE = 128  # side at which maps and masks are worked out
-BROWS = 27  # rows of such a map that lie above the highest brows
-DARK = np.float32(24)  # levels added before a logarithm, so that the colour noise of shadows does not count
-BOLDEST = 1.25  # the most by which contrast is raised
-PLAUSIBLE = 1.5  # times the target's contrast: a face with more looks pasted on
+COARSE = 128  # side at which maps and masks are computed
+FOREHEAD_ROWS = 27  # rows of such a map that lie above the highest brows
+LOG_OFFSET = np.float32(24)  # levels added before a logarithm, so that the colour noise of shadows does not count
+MAX_GAIN = 1.25  # the largest factor by which contrast is raised
+MAX_CONTRAST_RATIO = 1.5  # relative to the target: a face with more contrast looks pasted on
 
-Unwrapped = tuple[np.ndarray, np.ndarray]  # a float texture (S, S, 3), and how well each part was seen (S, S, 1)
+Unwrapped = tuple[np.ndarray, np.ndarray]  # a float texture (S, S, 3), and its confidence (S, S, 1)
 
 
 def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int) -> Unwrapped:
-    """One face's texture. A part is well seen if it is uncovered (`visible`, uint8) and not edge on."""
+    """Unwrap one face onto the atlas.
+
+    Args:
+        crop: The aligned face, uint8 RGB.
+        points: Its landmarks, (468, 3) in crop units.
+        visible: Its uint8 mask, 255 where it is not occluded.
+        size: The texture's side.
+
+    Returns:
+        The texture and its confidence, which is low where the face is occluded or seen at a grazing angle.
+    """
     positions = to_atlas(points, COARSE)
     texture = sample(resize(crop, min(size, len(crop))), enlarge(positions, size), cv2.INTER_CUBIC).astype(np.float32)
     (du_dy, dv_dy), (du_dx, dv_dx) = (np.gradient(positions, axis=axis).transpose(2, 0, 1) for axis in (0, 1))
@@ -26,95 +36,98 @@ def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int)
     face, eyes, mouth = regions().transpose(2, 0, 1)
     facing = np.maximum(facing, cv2.GaussianBlur(cv2.dilate(eyes + mouth, np.ones((7, 7))), (0, 0), 2))
     clear = cv2.erode(sample(visible, positions), np.ones((3, 3))).astype(np.float32) / 255
-    trust = _without_background(resize(texture, COARSE), face) * clear**2 * (facing / 0.3).clip(0, 1) ** 2
-    return texture, resize(cv2.GaussianBlur(trust, (0, 0), 0.7) ** 3, size)[..., None] + 1e-6
+    confidence = _without_background(resize(texture, COARSE), face) * clear**2 * (facing / 0.3).clip(0, 1) ** 2
+    return texture, resize(cv2.GaussianBlur(confidence, (0, 0), 0.7) ** 3, size)[..., None] + 1e-6
 
 
 @cache
 def inner_face() -> np.ndarray:
-    """A soft mask on the atlas of where the landmarks are sure to show face: 0 at its sides, and 1 over the eyes."""
+    """A soft mask (128, 128) on the atlas of what is reliably face: 0 at the sides, 1 over the eyes."""
     inner = cv2.erode(regions()[..., 0], cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (23, 9)))
     return cv2.GaussianBlur(inner, (0, 0), 2)
 
 
 def _without_background(texture: np.ndarray, face: np.ndarray) -> np.ndarray:
-    """The face's mask less its rim, which may show ears or the wall, and less any strange colour near that rim."""
+    """The face mask without its border, which may show ears or background, or outlier colours near that border."""
     core = cv2.erode(face, np.ones((9, 25)))
-    logs = np.log(texture + DARK)
+    logs = np.log(texture + LOG_OFFSET)
     light = logs.mean(2)
     hue = logs - light[..., None]
-    strange = np.linalg.norm(hue - np.median(hue[core > 0.5], axis=0), axis=2) > 0.2
-    doubt = (strange | (light > np.median(light[core > 0.5]) + 0.25)) * (1 - core)
-    doubt[:BROWS] += light[:BROWS] < np.median(light[:BROWS][core[:BROWS] > 0.5]) - 0.2  # wisps of a fringe
-    doubt = cv2.dilate(doubt.clip(0, 1), np.ones((5, 5)))
-    return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 3))) * (1 - doubt)
+    outlier = np.linalg.norm(hue - np.median(hue[core > 0.5], axis=0), axis=2) > 0.2
+    rejected = (outlier | (light > np.median(light[core > 0.5]) + 0.25)) * (1 - core)
+    rejected[:FOREHEAD_ROWS] += (
+        light[:FOREHEAD_ROWS] < np.median(light[:FOREHEAD_ROWS][core[:FOREHEAD_ROWS] > 0.5]) - 0.2
+    )  # hair on the forehead
+    rejected = cv2.dilate(rejected.clip(0, 1), np.ones((5, 5)))
+    return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 3))) * (1 - rejected)
 
 
 def merge(views: list[list[Unwrapped]]) -> np.ndarray:
-    """A uint8 texture for each group of faces. What a group did not see comes from the others, or the skin around."""
-    everything = [face for view in views for face in view]
-    tones = [(texture * trust).sum((0, 1)) / trust.sum() + 1 for texture, trust in everything]
-    for (texture, _), tone in zip(everything, tones, strict=True):
-        texture *= np.mean(tones, axis=0) / tone  # one light for all
-    fallback = paint_out(*_average(everything))
-    textures = [fallback + (texture - fallback) * trust for texture, trust in map(_average, views)]
+    """Average each group of faces into a texture: uint8 (K, S, S, 3). Gaps come from other groups or inpainting."""
+    all_faces = [face for view in views for face in view]
+    tones = [(texture * confidence).sum((0, 1)) / confidence.sum() + 1 for texture, confidence in all_faces]
+    for (texture, _), tone in zip(all_faces, tones, strict=True):
+        texture *= np.mean(tones, axis=0) / tone  # equalise the mean colour
+    fallback = inpaint(*_average(all_faces))
+    textures = [fallback + (texture - fallback) * confidence for texture, confidence in map(_average, views)]
     return np.clip(textures, 0, 255).round().astype(np.uint8)
 
 
 def _average(faces: list[Unwrapped]) -> Unwrapped:
-    total = np.sum([trust for _, trust in faces], axis=0)
-    mean = np.sum([texture * trust for texture, trust in faces], axis=0) / total
+    total = np.sum([confidence for _, confidence in faces], axis=0)
+    mean = np.sum([texture * confidence for texture, confidence in faces], axis=0) / total
     return mean, (total / len(faces) ** 0.5).clip(0, 1)
 
 
-def paint_out(image: np.ndarray, keep: np.ndarray) -> np.ndarray:
+def inpaint(image: np.ndarray, keep: np.ndarray) -> np.ndarray:
     """Fill an image (S, S, 3) where `keep` (S, S, 1) is 0, smoothly from the pixels around."""
     if len(image) == 1:
         return image
     half = len(image) // 2
     weight = resize(keep[..., 0], half).reshape(half, half, 1)
-    coarse = paint_out(resize(image * keep, half) / np.maximum(weight, 1e-12), (2 * weight).clip(0, 1))
+    coarse = inpaint(resize(image * keep, half) / np.maximum(weight, 1e-12), (2 * weight).clip(0, 1))
     return keep * image + (1 - keep) * cv2.blur(resize(coarse, len(image)), (3, 3))
 
 
 def grade(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """`textures` with colours no more varied than those of `like`, and a contrast that suits its footage.
+    """Match the saturation and contrast of `textures` to those of `like`. Both are uint8 (K, S, S, 3).
 
-    Relighting only multiplies. By itself it would leave pink lips in a black-and-white film, black brows in a hazy
+    Relighting is only a gain. Alone, it would leave pink lips in a black-and-white film, black brows in a hazy
     one, and flat features where two skin tones are far apart.
     """
-    (tone, colours, contrast), (their_tone, their_colours, their_contrast) = _look(textures), _look(like)
-    saturation = min(1.0, their_colours / colours)
+    tone, colours, contrast = _colour_statistics(textures)
+    reference_tone, reference_colours, reference_contrast = _colour_statistics(like)
+    saturation = min(1.0, reference_colours / colours)
     gain = min(
-        1 + 0.5 * float(np.abs(tone - their_tone).max()), BOLDEST, max(0.5, PLAUSIBLE * their_contrast / contrast)
+        1 + 0.5 * float(np.abs(tone - reference_tone).max()),
+        MAX_GAIN,
+        max(0.5, MAX_CONTRAST_RATIO * reference_contrast / contrast),
     )
-    graded = []
+    matched = []
     for texture in textures:
-        logs = np.log(texture + DARK) - tone
+        logs = np.log(texture + LOG_OFFSET) - tone
         light = logs.mean(2, keepdims=True)
-        broad = _broad(light[..., 0])[..., None]
-        graded.append(np.exp(tone + broad + gain * (light - broad) + saturation * (logs - light)) - DARK)
-    return np.clip(graded, 0, 255).round().astype(np.uint8)
+        shading = _low_pass(light[..., 0])[..., None]
+        matched.append(np.exp(tone + shading + gain * (light - shading) + saturation * (logs - light)) - LOG_OFFSET)
+    return np.clip(matched, 0, 255).round().astype(np.uint8)
 
 
 def teeth_brightness(textures: np.ndarray) -> float:
-    """How bright the teeth are beside the skin, in textures whose mouths are open."""
-    grey, (face, _, mouth) = (
-        np.mean([resize(texture, COARSE) for texture in textures], axis=3) + 1,
-        regions().transpose(2, 0, 1),
-    )
+    """The ratio of teeth to skin brightness, in textures (K, S, S, 3) whose mouths are open."""
+    grey = np.mean([resize(texture, COARSE) for texture in textures], axis=3) + 1
+    face, _, mouth = regions().transpose(2, 0, 1)
     return float(np.quantile(grey[:, mouth > 0.5], 0.85) / grey[:, face > 0.99].mean())
 
 
-def _broad(light: np.ndarray) -> np.ndarray:
+def _low_pass(light: np.ndarray) -> np.ndarray:
     return resize(cv2.GaussianBlur(resize(light, 64), (0, 0), 4), len(light))
 
 
-def _look(textures: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """In logarithms: the skin's mean colour, how far hues stray from it, and how far brightness does."""
+def _colour_statistics(textures: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """In log space: the skin's mean colour, and the standard deviations of its hue and of its fine brightness."""
     face = regions()[..., 0] - regions()[..., 2] > 0.99
-    logs = np.log([resize(texture, COARSE) + DARK for texture in textures])
+    logs = np.log([resize(texture, COARSE) + LOG_OFFSET for texture in textures])
     light = logs.mean(3)
     hues = (logs - light[..., None])[:, face].std((0, 1)).mean()
-    contrast = np.std([(one - _broad(one))[face] for one in light])
+    contrast = np.std([(one - _low_pass(one))[face] for one in light])
     return logs[:, face].mean((0, 1)), float(hues) + 1e-6, float(contrast) + 1e-6

@@ -11,9 +11,10 @@ from afs.faces.landmarks import EYES, IBUG_68, LIPS, gap, mean_face
 from afs.faces.mesh import outline_mask, pixel_centres, warp_maps, with_ring
 from afs.faces.shape import rest_shape, shut, turn, wanted_shape
 from afs.media.frame import Frame
-from afs.warp.texture import grade, paint_out
+from afs.warp.texture import grade, inpaint
 
-MEAN, (SMILE, JAW) = mean_face().points, mean_face().expressions
+MEAN = mean_face().points
+SMILE, JAW = mean_face().expressions
 
 
 def posed(shape, yaw=0, roll=0, scale=200, shift=(300, 200, 0)):
@@ -40,7 +41,8 @@ def test_alignment_undoes_roll_scale_and_shift_at_any_yaw(roll, scale, yaw):
 
 @pytest.mark.parametrize("scale", [60, 380])
 def test_a_crop_shows_each_pixel_where_its_point_says(scale):
-    image, points = np.zeros((400, 600, 3), np.uint8), posed(MEAN, roll=30, scale=scale)
+    image = np.zeros((400, 600, 3), np.uint8)
+    points = posed(MEAN, roll=30, scale=scale)
     image[196:208, 304:316] = 255
     to_crop = alignment(points)
     spot = crop(Frame.from_rgb(image), to_crop, 128)[..., :1].astype(float)
@@ -55,7 +57,7 @@ def test_a_mesh_warp_between_shifted_faces_is_that_shift_with_no_holes():
     np.testing.assert_allclose(moved, np.broadcast_to([0.02, -0.01], moved.shape), atol=1e-4)
 
 
-def test_the_wanted_shape_has_the_sources_build_and_the_targets_mouth():
+def test_the_wanted_shape_has_the_sources_shape_and_the_targets_mouth():
     broad = (MEAN - 0.5) * (1.1, 1, 1) + 0.5
     target = posed(MEAN + JAW, yaw=20)
     wanted = wanted_shape(target, broad, MEAN)
@@ -86,13 +88,15 @@ def test_68_flat_points_are_lifted_to_the_whole_turned_face():
     np.testing.assert_allclose(turn(lifted), turn(points), atol=1e-4)
 
 
-def test_what_is_painted_out_leaves_no_trace():
-    image, keep = np.full((64, 64, 3), 100, np.float32), np.ones((64, 64, 1), np.float32)
-    image[20:40, 10:30], keep[20:40, 10:30] = 255, 0
-    np.testing.assert_allclose(paint_out(image, keep), 100, atol=0.1)
+def test_what_is_inpainted_leaves_no_trace():
+    image = np.full((64, 64, 3), 100, np.float32)
+    keep = np.ones((64, 64, 1), np.float32)
+    image[20:40, 10:30] = 255
+    keep[20:40, 10:30] = 0
+    np.testing.assert_allclose(inpaint(image, keep), 100, atol=0.1)
 
 
-def test_grading_for_a_grey_film_removes_differences_of_hue():
+def test_matching_contrast_to_a_grey_film_removes_differences_of_hue():
     lips = np.full((1, 128, 128, 3), (180, 140, 120), np.uint8)
     lips[:, 60:70, 50:80] = 200, 80, 110
     logs = np.log(grade(lips, lips[..., :1].repeat(3, 3)) + 24.0)

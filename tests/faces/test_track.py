@@ -56,7 +56,7 @@ def test_small_faces_and_close_ups_are_found(people, zoom):
     assert error.mean() < 0.02 * extent(face)[1]
 
 
-def test_steadying_calms_jitter_without_lag_and_keeps_a_blink():
+def test_smoothing_reduces_jitter_without_lag_and_keeps_a_blink():
     truth = 200 * mean_face().points + np.arange(40)[:, None, None] * np.array([3, 1, 0])
     truth[20, 159, 1] += 8
     noisy = truth + np.random.default_rng(0).normal(0, 0.25, truth.shape)

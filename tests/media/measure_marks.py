@@ -35,12 +35,14 @@ EDITS = {
 def psnr(before, after):
     """Over the first frame, above the label."""
     a, b = (next(open_media(path).frames()).rgb().astype(float) for path in (before, after))
-    rows, columns = round(0.85 * len(b)), b.shape[1]
+    rows = round(0.85 * len(b))
+    columns = b.shape[1]
     return 10 * np.log10(255**2 / np.mean((a[:rows, :columns] - b[:rows]) ** 2))
 
 
 def main(folder, scratch):
-    files, figures = media_files([folder]), defaultdict(list)
+    files = media_files([folder])
+    figures = defaultdict(list)
     figures["unmarked", "all"] = [verify(path).watermark_score for path in files]
     opened = [media for media in map(open_media, files) if min(media.width, media.height) >= 256]
     for kind, suffix in (("clips", ".mp4"), ("photos", ".png")):
@@ -63,7 +65,8 @@ def main(folder, scratch):
     for key, values in figures.items():
         found = sum(value >= watermark.THRESHOLD for value in values)
         print(*key, f"{found}/{len(values)}", "least, median, most:", np.quantile(values, (0, 0.5, 1)).round(1))
-    frame, start = Frame.from_rgb(np.zeros((720, 1280, 3), np.uint8)).to_yuv(), time.process_time()
+    frame = Frame.from_rgb(np.zeros((720, 1280, 3), np.uint8)).to_yuv()
+    start = time.process_time()
     for _ in range(500):
         watermark.embed(frame.planes[0])
         label.draw(frame)

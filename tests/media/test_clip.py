@@ -90,7 +90,8 @@ def test_every_frame_keeps_its_time(gaps, tick, suffix, rewrite):
             stream = container.add_stream("libx264", 25, {"bf": "0"}, width=34, height=34, time_base=tick)
             for stamp in np.cumsum([0, *gaps]).tolist():
                 frame = av.VideoFrame.from_ndarray(np.full((34, 34, 3), stamp % 256, np.uint8))
-                frame.pts, frame.time_base = stamp, tick
+                frame.pts = stamp
+                frame.time_base = tick
                 container.mux(stream.encode(frame))
             container.mux(stream.encode(None))
         assert len(times(source)) == len(gaps) + 1

@@ -35,7 +35,8 @@ def test_a_box_is_that_part_of_the_whole(noise):
 
 
 def test_paste_changes_only_what_differs(noise):
-    box, before = (2, 4, 12, 10), noise.packed.copy()
+    box = (2, 4, 12, 10)
+    before = noise.packed.copy()
     patch = noise.rgb(box)
     noise.paste(box, patch)
     assert np.array_equal(noise.packed, before)

@@ -38,7 +38,8 @@ def test_the_operators_key_is_used(make_identity, monkeypatch, picture, consent,
 
 
 def test_a_bad_key_is_refused_before_any_work(make_identity, monkeypatch, consent, tmp_path):
-    one, other = make_identity("one").source, make_identity("other").source
+    one = make_identity("one").source
+    other = make_identity("other").source
     (tmp_path / "text").write_text("not PEM")
     for chain, key, cause in [
         (one, "", "set both or neither"),

@@ -97,7 +97,8 @@ def test_made_frames_follow_the_rate_and_are_left_unchanged(picture, consent, tm
     with MarkedWriter(tmp_path / "grid.mp4", None, consent, rate=Fraction(10)) as writer:
         for _ in range(3):
             writer.write(frame)
-    media, data = open_media(tmp_path / "grid.mp4"), (tmp_path / "grid.mp4").read_bytes()
+    media = open_media(tmp_path / "grid.mp4")
+    data = (tmp_path / "grid.mp4").read_bytes()
     assert [frame.time for frame in media.frames()] == pytest.approx([0, 0.1, 0.2])
     assert (media.width, media.height, media.rate) == (158, 126, 10)
     assert np.array_equal(frame.rgb(), before)
