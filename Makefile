@@ -1,24 +1,39 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+NEWEST_VENV ?= .venv-newest
+BIN := $(VENV)/bin
+CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "afs needs Python 3.11 to 3.14: make PYTHON=python3.12")'
 
-.PHONY: demo lab test lint
+.PHONY: demo lab test lint lock test-newest
 
-demo: .venv/ready
-	$(BIN)/afs demo
+demo: $(VENV)/ready
+	$(BIN)/afs demo $(ARGS)
 
-lab: .venv/ready
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_first_swap.ipynb
+lab: $(VENV)/ready
+	$(BIN)/jupyter lab --config jupyter_lab_config.json $(ARGS)
 
-test: .venv/ready
-	$(BIN)/pytest
+test: $(VENV)/ready
+	$(BIN)/pytest $(ARGS)
 
-lint: .venv/ready
+lint: $(VENV)/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/ready: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "afs needs Python 3.11 or later: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile -e ".[dev]"
+# It does not wait for $(VENV)/ready, which cannot be made while the pins disagree with the bounds.
+lock:
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet packaging "$$(grep ^uv== requirements-dev.txt)"
+	$(BIN)/python scripts/lock.py $(ARGS)
+
+test-newest:
+	@$(CHECK_PYTHON)
+	$(PYTHON) -m venv $(NEWEST_VENV)
+	$(NEWEST_VENV)/bin/python -m pip install --no-compile --upgrade --upgrade-strategy eager -e ".[notebooks,paper,postgres,dev]"
+	$(NEWEST_VENV)/bin/pytest $(ARGS)
+
+$(VENV)/ready: requirements.txt requirements-dev.txt pyproject.toml
+	@$(CHECK_PYTHON)
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --no-compile -r requirements-dev.txt -e .
 	touch $@

@@ -1,11 +1,15 @@
 """The AST annotation tool in JupyterLab."""
 
-from typing import Any
-
-import anywidget
+from typing import TYPE_CHECKING, Any
 
 from afs.annotate.editor import script
 from afs.annotate.session import AnnotationSession
+from afs.extras import import_extra
+
+if TYPE_CHECKING:
+    import anywidget
+else:
+    anywidget = import_extra("anywidget", "notebooks")
 
 _HOST = """
 export default {

@@ -5,12 +5,12 @@ from http.client import HTTPException
 from pathlib import Path
 from pickle import UnpicklingError
 
-import face_alignment
 import numpy as np
 import torch
 from scipy.interpolate import RBFInterpolator
 
 from afs.errors import AfsError
+from afs.extras import import_extra
 from afs.faces.landmarks import IBUG_68, extent, mean_face
 from afs.media.frame import Frame
 from afs.tensors import best_device
@@ -37,6 +37,7 @@ def lift(landmarks: np.ndarray) -> np.ndarray:
 
 class FanFinder:
     def __init__(self) -> None:
+        face_alignment = import_extra("face_alignment", "paper")
         kind = face_alignment.LandmarksType.TWO_D
         try:
             self._fan = face_alignment.FaceAlignment(kind, device=best_device().type, flip_input=False, compile=False)

@@ -11,6 +11,7 @@ import numpy as np
 
 from afs.downloads import fetch
 from afs.errors import AfsError
+from afs.extras import import_extra
 from afs.faces.align import Similarity, crop_image, umeyama
 from afs.files import copy_file, home, own_model
 
@@ -94,11 +95,10 @@ def fetch_arcface() -> Path:
         return path
     if (path := home() / "downloads" / ARCFACE).exists():
         return path
-    from insightface.utils.storage import ensure_available
-
+    storage = import_extra("insightface.utils.storage", "paper")
     try:
         with TemporaryDirectory() as scratch:
-            copy_file(Path(ensure_available("models", "buffalo_l", root=scratch)) / ARCFACE, path)
+            copy_file(Path(storage.ensure_available("models", "buffalo_l", root=scratch)) / ARCFACE, path)
         return path
     except (OSError, RuntimeError, BadZipFile) as error:
         raise AfsError(

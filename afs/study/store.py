@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from filelock import FileLock
 
 from afs.errors import AfsError
+from afs.extras import import_extra
 from afs.files import home
 from afs.study.hosting import on_space, outlives_restart
 
@@ -137,6 +138,7 @@ def _postgresql(url: str) -> sa.Engine:
         raise problem from None
     if parsed.get_backend_name() not in ("postgresql", "postgres"):
         raise problem
+    import_extra("psycopg", "postgres")
     return sa.create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
 
 
