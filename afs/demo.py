@@ -14,14 +14,14 @@ from afs.faces.align import resize
 from afs.files import DATA, copy_file, home
 from afs.media.reader import open_media
 from afs.media.writer import write_marked_picture
-from afs.model.folder import INDEX, Model
+from afs.model.folder import Model
+from afs.model.settings import INDEX
 from afs.presets import PRESETS
 from afs.swap.pipeline import swap
 from afs.training.preview import train_with_previews
 from afs.training.train import create_pair
 
 PORTRAITS = (DATA / "portrait-neutral.jpg", DATA / "portrait-smiling.jpg")
-SAMPLE_WEIGHTS = DATA / "sample.safetensors"
 PRESET = replace(PRESETS["quick"], faces=120)
 ACTOR = slice(280, 640)  # the columns of the clip that show her
 MOMENTS = (1.0, 7.5, 11.0, 16.0)  # seconds: calm, a hand over the face, looking up, laughing
@@ -39,13 +39,20 @@ def demo_pair(folder: Path) -> Model:
     return create_pair(PORTRAITS, [demo_clip()], folder, consent=True, preset=PRESET)
 
 
+def sample_weights(method: str) -> Path:
+    """The path of the shipped weights of `method` for the sample pair, whether or not there are any."""
+    return DATA / f"sample-{method}.safetensors"
+
+
 def sample_model() -> Model:
     """The sample with its shipped, ready-trained weights. It is shared, so copy the folder before training it."""
     folder = home() / f"sample-{__version__}"
     with FileLock(f"{folder}.lock"):
         model = demo_pair(folder)
-        if not model.checkpoint("amazingfs").exists():
-            copy_file(SAMPLE_WEIGHTS, model.checkpoint("amazingfs"))
+        for method in PRESET.generators:
+            if sample_weights(method).exists() and not model.checkpoint(method).exists():
+                with model.locked():
+                    copy_file(sample_weights(method), model.checkpoint(method))
     return model
 
 

@@ -68,15 +68,18 @@ def _draft_prefix(path: Path) -> str:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Create or replace `path` atomically."""
     with atomic(path) as draft:
         draft.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Create or replace `path` atomically, in UTF-8."""
     write_bytes(path, text.encode())
 
 
 def copy_file(original: Path, copy: Path) -> None:
+    """Create or replace `copy` atomically."""
     with atomic(copy) as draft:
         shutil.copyfile(original, draft)
 
@@ -92,7 +95,8 @@ def new_folder(out: Path, index: str) -> Iterator[Path]:
 
     The file called `index` goes last, so a folder that has one is whole. What a killed process left is cleared away.
     """
-    draft, lock = out / DRAFT, FileLock(out / f"{DRAFT}.lock", timeout=0)
+    draft = out / DRAFT
+    lock = FileLock(out / f"{DRAFT}.lock", timeout=0)
     with writing(out):
         if not is_unused(out):
             raise AfsError(f"{out}: already exists and is not an empty folder; name a new one")

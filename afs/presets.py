@@ -6,6 +6,8 @@ from typing import Literal
 
 from afs.nets.config import GeneratorConfig, LossWeights
 
+DEFAULT_METHOD = "guided"
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -20,64 +22,87 @@ class Schedule:
     seed: int = 0
 
     def learning_rate(self, step: int, fraction: float) -> float:
+        """The rate at `step`, when `fraction` of the budget (0 to 1) is used."""
         if self.decay == "paper":  # section 4.2
             return self.rate * 0.97 ** (step // 100_000)
         warm_up = min(1.0, (step + 1) / 20)
         return self.rate * warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * fraction)))
 
     def lasting(self, seconds: float | None, steps: int | None) -> "Schedule":
-        """The same with other limits, if any are given."""
+        """The same schedule with other limits, if any are given."""
         return replace(self, seconds=seconds, steps=steps) if seconds or steps else self
 
 
 @dataclass(frozen=True)
-class Preset:
+class Losses(LossWeights):
+    """The weights of Eq. 13, and those of our own losses."""
+
+    gradient: float = 0.0
+    structure: float = 0.0
+    latent: float = 0.0  # supervises the first latent dimensions with pose, smile, jaw and eyelids
+
+
+@dataclass(frozen=True)
+class MethodSettings:
+    """One generator's network, losses and batches."""
+
     generator: GeneratorConfig
-    losses: LossWeights
-    schedule: Schedule
+    losses: Losses
     batch: int = 8
-    faces: int = 240  # kept of each person
     progressive: bool = False  # section 4.2: train the smallest scale first, then add one at a time
-    focus: float = 3.0  # extra weight on eyes and mouth
-    background: float = 0.0  # weight of the pixels around the face
-    noise: float = 1.0  # how much the input is disturbed, so that the network cannot simply copy it
+    focus: float = 3.0  # extra loss weight on the eyes and mouth
+    background: float = 0.0  # loss weight of the pixels outside the face
+    noise: float = 1.0  # strength of the input augmentation
     matched: float = 0.0  # share of Eq. 8's inputs that show the other person, with a matching pose and expression
 
+
+@dataclass(frozen=True)
+class Preset:
+    """The settings of a model folder, which can hold a checkpoint for every method."""
+
+    amazingfs: MethodSettings
+    guided: MethodSettings  # the -style methods take their size and batch from here too
+    schedule: Schedule
+    method: str = DEFAULT_METHOD  # trained unless another is named
+    faces: int = 240  # kept of each person
+    segmenter: bool = True  # Table 6: AmazingSeg masks the training faces and the result
+
+    @property
+    def generators(self) -> dict[str, MethodSettings]:
+        """The settings of each method that is built from the paper's blocks, by the method's name."""
+        return {"amazingfs": self.amazingfs, "guided": self.guided}
+
     def scheduled(self, seconds: float | None = None, steps: int | None = None, seed: int = 0) -> "Preset":
+        """The same preset with this seed, and with other limits if any are given."""
         return replace(self, schedule=replace(self.schedule.lasting(seconds, steps), seed=seed % 2**32))
 
-    def without_segmenter(self) -> "Preset":
-        return replace(self, generator=replace(self.generator, segmenter=False))
 
-    def without_guide(self) -> "Preset":
-        """The paper's generator. With minutes instead of days, it needs help to heed `y` and to notice the mouth."""
-        if not self.generator.guide:
-            return self
-        generator, losses = replace(self.generator, guide=False), replace(self.losses, code=0.05)
-        return replace(self, generator=generator, losses=losses, matched=0.6)
+_QUICK = MethodSettings(
+    GeneratorConfig(size=128, dim=32, max_width=96, latent=128, fold=2),
+    Losses(adversarial=0, perceptual=0, style=0, identity=0, gradient=1, structure=0.15),
+)
+_STUDIO = MethodSettings(
+    GeneratorConfig(size=256, dim=64, max_width=256, fold=2),
+    Losses(adversarial=0.002, perceptual=0.02, style=0, identity=0, gradient=1, structure=0.15),
+)
+_PAPER = MethodSettings(GeneratorConfig(), Losses(), batch=4, progressive=True, focus=0, background=1, noise=0)
+
+
+def _supervised(settings: MethodSettings) -> MethodSettings:
+    """With minutes instead of days, the paper's generator needs help to use `y` and to follow the mouth."""
+    return replace(settings, losses=replace(settings.losses, latent=0.05), matched=0.6)
 
 
 PRESETS = {
-    "quick": Preset(
-        GeneratorConfig(size=128, dim=32, max_width=96, code=128, guide=True, fold=2),
-        LossWeights(adversarial=0, perceptual=0, style=0, identity=0, gradient=1, structure=0.15),
-        Schedule(seconds=120),
-    ),
+    "quick": Preset(amazingfs=_supervised(_QUICK), guided=_QUICK, schedule=Schedule(seconds=120)),
     "studio": Preset(
-        GeneratorConfig(size=256, dim=64, max_width=256, guide=True, fold=2),
-        LossWeights(adversarial=0.002, perceptual=0.02, style=0, identity=0, gradient=1, structure=0.15),
-        Schedule(seconds=3600, rate=5e-4),
-        faces=1000,
+        amazingfs=_supervised(_STUDIO), guided=_STUDIO, schedule=Schedule(seconds=3600, rate=5e-4), faces=1000
     ),
     "paper": Preset(
-        GeneratorConfig(),
-        LossWeights(),
-        Schedule(steps=500_000, rate=2e-4, betas=(0.5, 0.999), decay="paper", clip=None),
-        batch=4,
+        amazingfs=_PAPER,
+        guided=_PAPER,
+        schedule=Schedule(steps=500_000, rate=2e-4, betas=(0.5, 0.999), decay="paper", clip=None),
+        method="amazingfs",
         faces=2000,
-        progressive=True,
-        focus=0,
-        background=1,
-        noise=0,
     ),
 }

@@ -1,8 +1,12 @@
-"""Between pictures and the networks' tensors, and how to run a network quickly on this machine."""
+"""Conversion between images and tensors, and the device and precision that networks run at."""
+
+import os
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from afs.errors import AfsError
 
 
 def to_tensor(images: np.ndarray | Tensor) -> Tensor:
@@ -11,17 +15,30 @@ def to_tensor(images: np.ndarray | Tensor) -> Tensor:
 
 
 def to_images(tensor: Tensor) -> np.ndarray:
-    """The inverse of `to_tensor`."""
+    """float (B, C, H, W) in [-1, 1], on any device -> uint8 (B, H, W, C)."""
     pixels = (tensor.detach().float() * 127.5 + 128).clamp(0, 255).to(torch.uint8)
     return pixels.permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """A small array as a tensor on `device`, with floats as float32. It does not wait for a GPU's queued work."""
+    tensor = torch.from_numpy(array.astype(np.float32) if array.dtype.kind == "f" else array)
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    """The device that `AFS_DEVICE` names. If it is unset: CUDA if present, or else the CPU. MPS is only by request."""
+    name = os.environ.get("AFS_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
+    if name not in ("cpu", "cuda", "mps"):
+        raise AfsError(f"AFS_DEVICE is {name}; it must be cpu, cuda or mps")
+    if not getattr(torch, name).is_available():
+        raise AfsError(f"the device {name} is not available to torch {torch.__version__} on this machine")
+    return torch.device(name)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    """A context that computes in bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell, and keeps float32
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and bool(capabilities.get("avx512_bf16")))

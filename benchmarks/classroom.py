@@ -17,6 +17,7 @@ import httpx
 import numpy as np
 
 from afs.media.verify import verify
+from afs.presets import DEFAULT_METHOD
 from afs.study.create import create_study
 from tests.study.rig import generated_comparison
 from tests.ui.rig import PROXIED, App, Guest, excerpt
@@ -31,7 +32,7 @@ def visit(app, source, target, seconds, began):
         guest.wait(lambda state: state["work"]["files"], every=1, patience=3600)
         guest.get("files/after").raise_for_status()
         first = time.monotonic() - began
-        assert guest.wait(every=1, patience=3600)["work"]["method"] == "amazingfs"
+        assert guest.wait(every=1, patience=3600)["work"]["method"] == DEFAULT_METHOD
         return first, time.monotonic() - began, guest.get("files/after").raise_for_status().content
 
 

@@ -21,13 +21,15 @@ import pandas as pd
 from afs.faces.align import alignment, crop
 from afs.faces.find import MeshFinder
 from afs.media.reader import open_media
+from afs.methods.registry import own_methods
 from afs.metrics.perceptual import lpips_distance
 from afs.model.folder import Model
+from afs.presets import PRESETS
 from afs.swap.pipeline import swap
 from scripts.split import BENCHMARK, clip_people
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-METHODS = ("amazingfs", "warp", "faceswap-style", "liae-style")
+METHODS = own_methods()
 OCCLUDERS = ("hands/hand1.png", "objects/tools_*.png")
 
 
@@ -96,7 +98,7 @@ def rows(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
         for number, (source, target) in enumerate(pairs):
             folder, row = args.work / f"{source}-{target}", {"method": method, "pair": f"{source}:{target}"}
             jobs: list[tuple[str, Any, Path]] = [("scorecard", scored, clip) for clip in clips(target)[1]]
-            if method == "amazingfs" and "occlusion" in args.tables:
+            if method in PRESETS["quick"].generators and "occlusion" in args.tables:
                 jobs += [(f"occlusion by {kind}", scored, clip) for kind, clip in occluded(args.work, target, number)]
             if method in METHODS[:2] and "rebuilding" in args.tables and number % 2 == 0:  # each source once
                 jobs += [("rebuilding", rebuilt, clip) for clip in clips(source)[1]]

@@ -24,9 +24,10 @@ import pandas as pd
 
 from afs.annotate.session import AnnotationSession
 from afs.demo import PORTRAITS
-from afs.methods.trainable import TRAINABLE
+from afs.methods.registry import learning_methods
 from afs.metrics.compare import compare
 from afs.model.folder import Model
+from afs.presets import DEFAULT_METHOD
 from afs.segment.segmenter import Segmenter
 from afs.study.analysis import analyse
 from afs.study.create import create_study
@@ -57,7 +58,7 @@ class Inputs:
     @cached_property
     def model(self) -> Model:
         model = create_pair(PORTRAITS, [self.clip], self.work / "model", consent=True)
-        for method in TRAINABLE:
+        for method in learning_methods():
             train(model, consent=True, method=method, seconds=3, quiet=True)
         return model
 
@@ -145,7 +146,7 @@ def app(given: Inputs) -> Iterator[Timing]:
         yield "app: the first look", shown("after")
         yield "app: 1 s of training, the result and its mask", shown("mask")
         guest.wait()
-        yield "app: compare two methods", job("compare", methods=["amazingfs", "warp"])
+        yield "app: compare two methods", job("compare", methods=[DEFAULT_METHOD, "warp"])
 
 
 PARTS = {"methods": methods, "compare": comparing, "annotate": annotating, "report": reporting, "app": app}

@@ -1,4 +1,4 @@
-"""Train the shipped base model, then the sample on it:  python scripts/train_base.py ../shared/data WORK STEPS"""
+"""Train a method's shipped base model, then the sample on it:  python scripts/train_base.py DATA WORK METHOD STEPS"""
 
 import sys
 from pathlib import Path
@@ -6,11 +6,13 @@ from pathlib import Path
 from split import clip_people, london_people
 from torch import nn
 
-from afs.demo import SAMPLE_WEIGHTS, demo_pair
-from afs.methods.registry import trained_network
+from afs.demo import demo_pair, sample_weights
+from afs.methods.load import trained_network
 from afs.model.checkpoint import save_checkpoint
-from afs.model.folder import INDEX, Model
-from afs.training.train import SHIPPED_BASE, create_base, train
+from afs.model.folder import Model
+from afs.model.settings import INDEX
+from afs.training.base import shipped_base
+from afs.training.train import create_base, train
 
 SAMPLE_STEPS = 600
 
@@ -25,21 +27,21 @@ def gather(data: Path, folder: Path) -> Path:
     return folder
 
 
-def ship(model: Model, steps: int, path: Path) -> None:
-    progress = train(model, consent=True, steps=None if model.progress() else steps)
+def ship(model: Model, method: str, steps: int, path: Path) -> None:
+    progress = train(model, consent=True, method=method, steps=None if model.progress(method) else steps)
     holder = nn.Module()
-    holder.add_module("generator", trained_network(model, "amazingfs"))
+    holder.add_module("generator", trained_network(model, method))
     save_checkpoint(path, holder, progress)
 
 
-def main(data: Path, work: Path, steps: int) -> None:
+def main(data: Path, work: Path, method: str, steps: int) -> None:
     folder = work / "base"
     base = (
         Model(folder) if (folder / INDEX).exists() else create_base(gather(data, work / "people"), folder, consent=True)
     )
-    ship(base, steps, SHIPPED_BASE)
-    ship(demo_pair(work / "sample"), SAMPLE_STEPS, SAMPLE_WEIGHTS)
+    ship(base, method, steps, shipped_base(method))
+    ship(demo_pair(work / "sample"), method, SAMPLE_STEPS, sample_weights(method))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]))

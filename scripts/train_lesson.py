@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from afs.course import samples
 from afs.course.lesson import CONFIG, WEIGHTS, traits
@@ -13,18 +12,20 @@ from afs.faces.extract import outline_masker, with_masks
 from afs.faces.faceset import FaceSet, encode
 from afs.faces.mesh import sample, warp_maps, with_ring
 from afs.faces.shape import rest_shape, wanted_shape
-from afs.methods.amazingfs import LOUD, AmazingFS
-from afs.methods.direct import relit
+from afs.methods.amazingfs import LATENT_SCALE
+from afs.methods.inference import relit
 from afs.model.checkpoint import save_checkpoint
 from afs.presets import PRESETS, Schedule
 from afs.swap.blend import blend
 from afs.tensors import to_tensor
 from afs.training.loop import fit
+from afs.training.task import MethodTask
 
-QUICK = PRESETS["quick"]
-# The code is tied to the landmarks' traits. Without that, each person gets codes of their own.
-LOSSES = replace(QUICK.losses, code=0.1 * LOUD**2)
-PRESET = replace(QUICK, generator=CONFIG, losses=LOSSES, schedule=Schedule(steps=1500, rate=2e-3), background=0.15)
+QUICK = PRESETS["quick"].amazingfs
+# The latent is supervised with the landmarks' traits. Without that, each person gets latents of their own.
+LOSSES = replace(QUICK.losses, latent=0.1 * LATENT_SCALE**2)
+SETTINGS = replace(QUICK, generator=CONFIG, losses=LOSSES, background=0.15, matched=0)
+PRESET = replace(PRESETS["quick"], amazingfs=SETTINGS, schedule=Schedule(steps=1500, rate=2e-3))
 SIZE = 128
 
 
@@ -37,16 +38,16 @@ def animated_source(frames: FaceSet) -> FaceSet:
     heads = [sample(portrait, warp_maps(with_ring(s), [with_ring(points, s)], SIZE)[0]) for s in shapes]
     posed = with_masks(FaceSet([encode(head) for head in heads], shapes, frames.visible), outline_masker)
     faces = np.stack([resize(drawn.face, SIZE) for drawn in samples.method("warp")(aligned_faces(frames))])
-    shots = aligned_faces(posed, SIZE)
-    return replace(posed, jpegs=[encode(picture) for picture in map(blend, shots, relit(to_tensor(faces), shots))])
+    aligned = aligned_faces(posed, SIZE)
+    return replace(posed, jpegs=[encode(picture) for picture in map(blend, aligned, relit(to_tensor(faces), aligned))])
 
 
 def main() -> None:
     faces = samples.uncovered()
     even, odd = (faces[np.arange(first, len(faces), 2)] for first in (0, 1))  # no frame serves both people
-    torch.manual_seed(0)
-    task = AmazingFS(people := [animated_source(odd), even], PRESET)
-    task.examples.traits = np.concatenate([traits(faces) for faces in people]) / LOUD  # the lesson's, in deviations
+    people = [animated_source(odd), even]
+    task = MethodTask(samples.sample(), "amazingfs", people, PRESET)
+    task.examples.traits = np.concatenate([traits(faces) for faces in people]) / LATENT_SCALE  # in deviations
     save_checkpoint(WEIGHTS, task.generator, fit(task, PRESET.schedule))
 
 

@@ -70,7 +70,7 @@ def test_a_training_killed_before_its_model_is_whole_can_be_repeated(flag, tmp_p
 
 def test_a_training_killed_while_saving_resumes_from_the_checkpoint_before(model, monkeypatch):
     command = words("train", "--resume", "--out", model.folder)
-    strike("os.fsync", 3, signal.SIGKILL, [*command, "--steps", "5"])
+    strike("os.fsync", 5, signal.SIGKILL, [*command, "--steps", "5"])  # each step writes a checkpoint and a preview
     assert model.progress().step == 4 and len(hidden(model.folder)) == 1
     monkeypatch.setattr(files, "ABANDONED", 0)
     assert main(command) == 0

@@ -8,32 +8,92 @@ from pathlib import Path
 import pytest
 
 import afs
+from afs.demo import PORTRAITS
 
 ROOT = Path(afs.__file__).parent
-# Each may import only from later rows.
-LAYERS = ["__main__", "cli", "ui course", "service", "study", "metrics", "swap", "training", "annotate presets"]
-LAYERS += ["faces", "nets", "media", "consent downloads", "files", "errors", "__init__ __version__"]
+# Each may import only from later rows. A module that is named here has its own row, apart from its package's.
+LAYERS = [
+    "__main__",
+    "cli",
+    "ui course",
+    "service",
+    "study",
+    "metrics",
+    "demo",
+    "training",
+    "swap",
+    "methods",
+    "model",
+    "segment",
+    "training.loop",
+    "training.augment training.processes",
+    "model.checkpoint parts",
+    "warp annotate presets",
+    "faces",
+    "nets tensors",
+    "media",
+    "consent downloads",
+    "files extras",
+    "errors",
+    "__init__ __version__",
+]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}
+MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
+HEAVY = {"torch", "cv2", "numpy", "gradio", "av"}
 
 
 def imports(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from ((prefix + alias.name).split(".") for alias in node.names)
+            yield from (prefix + alias.name for alias in node.names)
 
 
-@pytest.mark.parametrize("part", sorted({path.relative_to(ROOT).parts[0] for path in ROOT.rglob("*.py")}))
+def layer(module):
+    parts = module.removeprefix("afs.").split(".")
+    return name if (name := ".".join(parts[:2])) in DEPTH else parts[0]
+
+
+def imported_by(part):
+    return {name for module, path in MODULES.items() if layer(module) == part for name in imports(path)}
+
+
+def loaded_by(code):
+    program = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    return set(done.stdout.split())
+
+
+@pytest.mark.parametrize("part", sorted(set(map(layer, MODULES))))
 def test_imports_run_one_way(part):
-    own = Path(part).stem
-    used = [name for path in [*(ROOT / part).rglob("*.py"), *ROOT.glob(f"{own}.py")] for name in imports(path)]
-    assert not {name[1] for name in used if name[0] == "afs" and name[1] != own and DEPTH[name[1]] <= DEPTH[own]}
-    if own == "nets":
-        assert not {name[0] for name in used} & {"cv2", "pathlib", "safetensors"}
+    used = {layer(name) for name in imported_by(part) if name.startswith("afs.")}
+    assert not {other for other in used - {part} if DEPTH[other] <= DEPTH[part]}
+
+
+def test_nets_is_the_paper_in_plain_torch():
+    outside = {name.split(".")[0] for name in imported_by("nets") if not name.startswith("afs.nets.")}
+    assert outside <= {"torch", "collections", "dataclasses", "itertools", "math", "typing"}
+    for path in (ROOT / "nets").glob("*.py"):
+        text = path.read_text(encoding="utf-8").lower()
+        assert not [word for word in ("guide", "ours:", "gradient_loss", "structure_loss") if word in text], path
+
+
+def test_swapping_loads_nothing_from_training(pair, tmp_path):
+    call = f"swap(Model({str(pair.folder)!r}), Path({str(PORTRAITS[0])!r}), Path({str(tmp_path / 'out.png')!r})"
+    loaded = loaded_by(
+        "from pathlib import Path; from afs.swap.pipeline import Model, swap; "
+        f"{call}, consent=True, face=1); "
+        "from afs.methods.registry import METHODS, find_method; [*map(find_method, METHODS)]"
+    )
+    assert (tmp_path / "out.png").exists()
+    assert not [name for name in loaded if name.startswith(("afs.training", "accelerate"))]
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, afs.cli\ntry: afs.cli.main(['--help'])\nfinally: print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = loaded_by("import afs.cli; afs.cli.main(['--help'])")
     assert "afs.cli.train" in loaded
-    assert not {"torch", "cv2", "numpy", "gradio", "av"} & set(loaded)
+    assert not HEAVY & loaded
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    assert not HEAVY & loaded_by("import afs")

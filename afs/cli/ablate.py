@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from afs.cli._judging import add_judge, progress_bar
-from afs.cli._options import Commands, add_consent, add_people, count
+from afs.cli._options import Commands, add_consent, add_device, add_people, count, use_device
 from afs.consent import require_consent
 
 
@@ -31,17 +31,21 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--occluders", type=Path, nargs="+", default=[], metavar="FILE", help="cut-outs to cover the scored faces with"
     )
+    add_device(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     require_consent(args.consent)
+    use_device(args.device)
 
     from afs.metrics.ablate import PAIR, ablate
     from afs.metrics.findings import write_findings
     from afs.metrics.rows import BUDGETS, TABLES
-    from afs.model.folder import PRIVACY
+    from afs.model.settings import PRIVACY
+    from afs.training.processes import Processes
 
+    Processes().announce()
     tables = list(TABLES) if args.table == "all" else [args.table]
     options = {"consent": args.consent, "seeds": args.seeds, "judge": args.judge, "occluders": args.occluders}
     budget = BUDGETS[args.budget].scheduled(steps=args.steps)

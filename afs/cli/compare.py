@@ -4,11 +4,10 @@ import argparse
 from pathlib import Path
 
 from afs.cli._judging import add_judge, progress_bar
-from afs.cli._options import Commands, add_consent, count
+from afs.cli._options import Commands, add_consent, add_device, count, use_device
 from afs.consent import require_consent
 from afs.errors import AfsError
-
-NAMES = "amazingfs, warp, faceswap-style, liae-style, inswapper, simswap, blendswap"
+from afs.methods.registry import METHODS
 
 
 def register(commands: Commands) -> None:
@@ -19,7 +18,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     add_consent(parser)
-    parser.add_argument("--methods", nargs="*", metavar="NAME", help=f"default: all of {NAMES}")
+    parser.add_argument("--methods", nargs="*", metavar="NAME", help=f"default: all of {', '.join(METHODS)}")
     parser.add_argument(
         "--add",
         type=named_file,
@@ -35,6 +34,7 @@ def register(commands: Commands) -> None:
         "--gallery", type=Path, metavar="DIR", help="other people, for retrieval: a file or folder each"
     )
     parser.add_argument("--no-lpips", action="store_true", help="leave out LPIPS, which downloads VGG16 (553 MB)")
+    add_device(parser)
     parser.set_defaults(run=run)
 
 
@@ -49,11 +49,15 @@ def run(args: argparse.Namespace) -> None:
     require_consent(args.consent)
     if len(added := dict(args.add)) < len(args.add):
         raise AfsError("each --add needs a name of its own")
+    use_device(args.device)
 
     from afs.metrics.compare import compare
     from afs.metrics.report import REPORT, as_text
     from afs.model.folder import Model
+    from afs.training.processes import Processes
 
+    if not args.no_train:
+        Processes().announce()
     options = {"methods": args.methods, "face": args.face, "judge": args.judge, "gallery": args.gallery}
     options |= {"consent": args.consent, "added": added, "train": not args.no_train, "lpips": not args.no_lpips}
     with progress_bar() as progress:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from afs.cli._options import Commands, add_consent, count
+from afs.cli._options import Commands, add_consent, add_device, count, use_device
 from afs.consent import require_consent
 
 
@@ -20,11 +20,13 @@ def register(commands: Commands) -> None:
         "--face", type=count, metavar="N", help="swap the Nth face from the left, not the trained target"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+    add_device(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
     require_consent(args.consent)
+    use_device(args.device)
 
     from afs.model.folder import Model
     from afs.swap.pipeline import swap

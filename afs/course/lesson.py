@@ -10,7 +10,7 @@ from afs.faces.faceset import FaceSet
 from afs.faces.landmarks import eye_gap
 from afs.faces.shape import attitude, frontal
 from afs.files import DATA
-from afs.methods.amazingfs import at_scales
+from afs.methods.generator_step import at_scales
 from afs.model.checkpoint import load_checkpoint
 from afs.nets.config import GeneratorConfig
 from afs.nets.discriminator import Discriminators
@@ -19,7 +19,7 @@ from afs.nets.losses import discriminator_loss
 
 WEIGHTS = DATA / "lesson.safetensors"
 TRAITS = ("turn", "nod", "smile", "jaw", "eyes open")  # what the numbers of its code were taught to mean
-CONFIG = GeneratorConfig(size=64, dim=16, max_width=64, code=len(TRAITS))
+CONFIG = GeneratorConfig(size=64, dim=16, max_width=64, latent=len(TRAITS))
 
 
 def traits(faces: FaceSet) -> Tensor:

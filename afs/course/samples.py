@@ -17,8 +17,10 @@ from afs.faces.recognise import JUDGE, Recogniser
 from afs.files import home, own_model
 from afs.media.frame import Frame
 from afs.media.reader import open_media
-from afs.methods.registry import METHODS, Method, trained_network
+from afs.methods.interface import Drawer
+from afs.methods.load import load_drawer
 from afs.model.folder import Model
+from afs.presets import DEFAULT_METHOD
 from afs.tensors import to_tensor
 
 T = TypeVar("T")
@@ -54,7 +56,7 @@ def uncovered() -> FaceSet:
     return sample().target[np.flatnonzero((shares < HAND[0]) | (shares > HAND[1]))]
 
 
-def shot(moment: str, size: int = 256) -> AlignedFace:
+def aligned_face(moment: str, size: int = 256) -> AlignedFace:
     return aligned_faces(target(moment), size)[0]
 
 
@@ -64,9 +66,9 @@ def tensor(faces: FaceSet, size: int) -> Tensor:
 
 
 @cache
-def method(name: str = "amazingfs") -> Method:
-    """One way of drawing the sample's source: from a list of shots to a list of drawn faces."""
-    return METHODS[name](sample(), trained_network(sample(), name), sample().target)
+def method(name: str = DEFAULT_METHOD) -> Drawer:
+    """One way of drawing the sample's source: from a list of aligned faces to a list of drawn faces."""
+    return load_drawer(sample(), name)
 
 
 def frame_at(seconds: float, clip: Path | None = None) -> Frame:

@@ -42,7 +42,7 @@ class AlignedFace:
 
 @dataclass(frozen=True)
 class DrawnFace:
-    """What a method makes of a shot."""
+    """What a method draws over an aligned face."""
 
     face: np.ndarray  # (S, S, 3) uint8 over the aligned crop, at any S
     mask: np.ndarray | None = None  # (MASK_SIZE, MASK_SIZE): where it is a face, if not within the target's outline
@@ -50,7 +50,7 @@ class DrawnFace:
 
 
 def aligned_faces(faces: FaceSet, size: int = 256) -> list[AlignedFace]:
-    """Stored faces as shots, each in a frame that is just its crop."""
+    """Stored faces in the form that methods take, each in a frame that is just its crop."""
     to_crop = Similarity(1 / size, np.eye(3), np.zeros(3))
     return [
         AlignedFace(

@@ -1,4 +1,4 @@
-"""The pre-trained networks that some losses look through. They are never trained, and never saved with a model."""
+"""The pre-trained networks inside Eq. 10, 11 and 12. They are never trained, and never saved with a model."""
 
 import warnings
 from collections.abc import Sequence
@@ -11,13 +11,15 @@ from torch import Tensor, nn
 
 from afs.downloads import damaged, fetch
 from afs.errors import AfsError
+from afs.extras import import_extra
 from afs.faces.recognise import JUDGE, SIZE, Recogniser, recogniser_view
+from afs.tensors import to_device
 
 warnings.filterwarnings("ignore", "Using a non-tuple sequence", module="onnx2torch")  # its own, on every slice
 
 VGG = "vgg16.safetensors"
 VGG_BLOCKS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # VGG16's convolutions, between its poolings
-IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]  # mean and std
 
 
 class VGGFeatures(nn.Module):
@@ -42,7 +44,8 @@ class VGGFeatures(nn.Module):
         self.requires_grad_(False).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        mean, std = IMAGENET.to(images.device)
+        """Images (B, 3, H, W) in [-1, 1] -> a feature map for each block."""
+        mean, std = to_device(IMAGENET, images.device)
         x = ((images / 2 + 0.5 - mean) / std).contiguous(memory_format=torch.channels_last)
         return [x := block(x) for block in self.blocks]
 
@@ -51,21 +54,21 @@ class IdentityVectors(nn.Module):
     """V of Eq. 12: a recogniser's ONNX graph as a torch module, so that gradients pass through it."""
 
     def __init__(self, recogniser: Recogniser) -> None:
-        import onnx
-        import onnx2torch
-
         super().__init__()
+        onnx = import_extra("onnx", "paper")
+        onnx2torch = import_extra("onnx2torch", "paper")
         if recogniser.path.name == JUDGE:
             raise AfsError(f"{JUDGE} is kept for scoring; train with another recogniser")
-        self.gain, self.offset = recogniser.gain, recogniser.offset
+        self.gain = recogniser.gain
+        self.offset = recogniser.offset
         self.network = onnx2torch.convert(onnx.load(recogniser.path)).eval().requires_grad_(False)
 
     def forward(self, images: Tensor, points: Sequence[np.ndarray] | np.ndarray) -> Tensor:
-        """Vectors (B, D) of aligned crops whose landmarks, in crop units, are `points`."""
+        """Vectors (B, D) of aligned crops, (B, 3, S, S) in [-1, 1], whose landmarks, in crop units, are `points`."""
         views = [recogniser_view(face).inverse() for face in points]
         # The same maps between squares that run from -1 to 1, as `affine_grid` wants them.
         theta = np.array([np.c_[v.scale * v.rotation, 2 * v(np.full(2, 0.5)) - 1] for v in views], np.float32)
         with torch.autocast(images.device.type, enabled=False):
-            grid = F.affine_grid(torch.from_numpy(theta).to(images.device), [len(images), 3, SIZE, SIZE], False)
+            grid = F.affine_grid(to_device(theta, images.device), [len(images), 3, SIZE, SIZE], False)
             crops = F.grid_sample(images.float(), grid, padding_mode="border", align_corners=False)
             return self.network(crops * self.gain + self.offset).flatten(1)

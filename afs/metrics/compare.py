@@ -19,9 +19,8 @@ from afs.media.encode import write_still
 from afs.media.plain import unmarked_writer, write_plain
 from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedWriter
-from afs.methods.pretrained import PRETRAINED
-from afs.methods.registry import METHODS, missing
-from afs.methods.trainable import TRAINABLE
+from afs.methods.load import missing
+from afs.methods.registry import METHODS, find_method, learning_methods
 from afs.metrics import pictures
 from afs.metrics.added import check_fit, check_names, file_stem, write_matched
 from afs.metrics.comparison import INDEX, ORIGINAL, Comparison
@@ -33,8 +32,10 @@ from afs.metrics.report import write_reports
 from afs.metrics.score import Scorer, Track
 from afs.model.checkpoint import Progress
 from afs.model.folder import Model
-from afs.swap.pipeline import Take, swap_by_each, target_chooser, target_faces
+from afs.presets import DEFAULT_METHOD
+from afs.swap.pipeline import SwappedFrame, swap_by_each, target_chooser, target_faces
 from afs.training import train as training
+from afs.training.base import starting_weights
 from afs.warp.appearance import portrait
 
 # Told the share of the work that is done, and what is happening. To stop the comparison, it may raise.
@@ -66,8 +67,8 @@ def compare(
     record, media = require_consent(consent), open_media(path)
     wanted = list(dict.fromkeys(METHODS if methods is None else methods))
     owed = {name: seconds_owed(model, name) for name in wanted if train}
-    lessons = {name: seconds for name, seconds in owed.items() if seconds and not _is_trained(model, name)}
-    absent = {name: how for name in wanted if (how := missing(model, name)) and name not in lessons}
+    to_train = {name: seconds for name, seconds in owed.items() if seconds and not _is_trained(model, name)}
+    absent = {name: how for name in wanted if (how := missing(model, name)) and name not in to_train}
     names = [name for name in wanted if name not in absent]
     if not names and not added:
         raise AfsError(" ".join([f"{n} cannot run: {how}." for n, how in absent.items()]) or "Name a method to compare")
@@ -81,7 +82,7 @@ def compare(
         missing={name: how for name, how in absent.items() if name not in added},
         notes=[f"{name}: {note}" for name, other in others.items() if (note := check_fit(other, media))],
     )
-    stages = _Stages(progress, 3 + 2 * len(comparison.results) + 5 * len(lessons))
+    stages = _Stages(progress, 3 + 2 * len(comparison.results) + 5 * len(to_train))
 
     with new_folder(Path(out), INDEX) as out:
         stages.begin("finding the face")
@@ -89,14 +90,14 @@ def compare(
         target = target_faces(model, media, face)
         track = Track.of(media, target_chooser(model, target))
         comparison.times, comparison.views = [round(time, 4) for time in track.times], pictures.views(track)
-        scorer = Scorer(track.looks(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
+        scorer = Scorer(track.faces_in(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
         if recogniser:
             scorer.judge_by(recogniser, model.source, read_gallery(recogniser, gallery) if gallery else None)
         _note_judge(comparison, model, recogniser, gallery)
         for name, other in others.items():
             stages.begin(f"matching {name}")
             write_matched(other, media, track.times, out / comparison.results[name], record)
-        for name, seconds in lessons.items():
+        for name, seconds in to_train.items():
             stages.begin(f"training {name} for {seconds:.0f} s", 5)
             training.train(
                 model, consent=True, method=name, seconds=seconds, watch=lambda p, _: stages.at(p.fraction), quiet=True
@@ -107,7 +108,7 @@ def compare(
         readings = {ORIGINAL: scorer(scorer.original)}
         for name, file in comparison.results.items():
             stages.begin(f"measuring {name}")
-            readings[name] = scorer(track.looks(open_media(out / file).frames()))
+            readings[name] = scorer(track.faces_in(open_media(out / file).frames()))
         _fill_in(comparison, readings)
         _note_training(comparison, model, names)
 
@@ -136,23 +137,25 @@ def _write_clips(
         MarkedWriter(original.with_stem("grid"), media, record) if with_grid else nullcontext() as grid_writer,
     ):
 
-        def watch(take: Take) -> None:
-            frames = {ORIGINAL: take.original, **take.results} | {name: next(clip) for name, clip in added.items()}
-            write_original(take.original)
+        def watch(swapped: SwappedFrame) -> None:
+            frames = {ORIGINAL: swapped.original, **swapped.results} | {
+                name: next(clip) for name, clip in added.items()
+            }
+            write_original(swapped.original)
             if grid_writer:
                 grid_writer.write(grid(frames))
-            strip.add(take.index, frames)
-            report((take.index + 1) / len(track.times))
+            strip.add(swapped.index, frames)
+            report((swapped.index + 1) / len(track.times))
 
         swap_by_each(model, media, target, files, watch, consent=True)
     strip.write(record)
 
 
 def demo_comparison(out: Path) -> Path:
-    """Compare amazingfs and warp on a few seconds of the sample. Nothing is trained. Returns `out`."""
+    """Compare the default method and warp on a few seconds of the sample. Nothing is trained. Returns `out`."""
     with tempfile.TemporaryDirectory() as scratch:
         write_plain(open_media(demo_clip()), clip := Path(scratch) / "sample.mp4", *DEMO_SECONDS)
-        compare(sample_model(), clip, out, consent=True, methods=["amazingfs", "warp"], train=False, lpips=False)
+        compare(sample_model(), clip, out, consent=True, methods=[DEFAULT_METHOD, "warp"], train=False, lpips=False)
     return out
 
 
@@ -171,7 +174,7 @@ class _Stages:
 
 def seconds_owed(model: Model, name: str, limit: float = math.inf) -> float:
     """How much longer a method must train to have had as long as the model's own, or as `limit`."""
-    if name not in TRAINABLE or not (own := model.progress()):
+    if name not in learning_methods() or not (own := model.progress()):
         return 0
     return max(0, min(own.seconds, limit) - (model.progress(name) or Progress()).seconds)
 
@@ -193,9 +196,9 @@ def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, 
     if not judge:
         comparison.notes.append(NO_JUDGE)
         return
-    biased = ["amazingfs"] * taught(judge, model.settings)
+    biased = [name for name in METHODS if taught(judge, model.settings, name)]
     if same_network(judge.path, own_model(ARCFACE)):
-        biased += [name for name, swapper in PRETRAINED.items() if ARCFACE in swapper.files]
+        biased += [name for name in METHODS if ARCFACE in dict(find_method(name).files)]
     comparison.judge = judge.path.name
     comparison.not_independent = [name for name in biased if name in comparison.results.keys() - comparison.added]
     if comparison.not_independent:
@@ -208,14 +211,15 @@ def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, 
 
 
 def _note_training(comparison: Comparison, model: Model, names: list[str]) -> None:
-    trained = {name: done.seconds for name in names if name in TRAINABLE and (done := model.progress(name))}
+    trained = {name: done.seconds for name in names if name in learning_methods() and (done := model.progress(name))}
     comparison.training_seconds = {name: round(seconds, 1) for name, seconds in trained.items()}
     if trained and max(trained.values()) > 1.2 * min(trained.values()) + 2:
         times = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in trained.items())
         comparison.notes.append(f"The methods were not trained equally long: {times}.")
-    if "amazingfs" in trained and model.settings.preset.generator.guide:
-        start = " It may have started from a base model, which the -style methods lack." * model.settings.from_base
-        comparison.notes.append(f"This amazingfs uses the guide, which is our addition to the paper.{start}")
+    if "guided" in trained:
+        comparison.notes.append("guided uses the guide, which is our addition to the paper.")
+    if based := [name for name in trained if starting_weights(model, name)]:
+        comparison.notes.append(f"{' and '.join(based)} may have started from a base model, which the others lack.")
 
 
 def _fill_in(comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:

@@ -1,7 +1,9 @@
 """What an ablation shows: each row's mean over its seeds, and whether it differs from the full model beyond noise."""
 
 import math
+import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from afs.metrics.ablation import Ablation, Run
 from afs.metrics.measures import MEASURES
 from afs.metrics.plots import COLOURS, GREY, title_panel
 from afs.metrics.report import write_csv
-from afs.metrics.rows import TABLES, run_name
+from afs.metrics.rows import Table, find_table, run_name
 
 LEVEL = 0.05
 BETTER, WORSE, NOISE, CONTROL, UNTESTED = "better", "worse", "within noise", "control", "too few seeds"
@@ -24,9 +26,9 @@ KEY = (
 )
 
 
-def runs_of(ablation: Ablation, table: str) -> dict[str, list[Run]]:
+def runs_of(ablation: Ablation, table: str | Table) -> dict[str, list[Run]]:
     """The finished runs of each of the table's groups."""
-    names = {row.group: run_name(row.variant, ablation.budget) for row in TABLES[table].rows}
+    names = {row.group: run_name(row.variant, ablation.budget) for row in find_table(table).rows}
     return {group: [run for run in ablation.runs if run.name == name] for group, name in names.items()}
 
 
@@ -47,9 +49,9 @@ def p_values(values: dict[str, list[float]], control: str) -> dict[str, float]:
     return dict(zip(groups, test.pvalue, strict=True))
 
 
-def findings(ablation: Ablation, table: str) -> pd.DataFrame:
+def findings(ablation: Ablation, table: str | Table) -> pd.DataFrame:
     """A line for each group and measure. `published` is the paper's figure, on other data and in other units."""
-    plan, runs, lines = TABLES[table], runs_of(ablation, table), []
+    plan, runs, lines = find_table(table), runs_of(ablation, table), []
     for column, measure in enumerate(plan.measures):
         values = _values(runs, measure)
         tested, merit = p_values(values, plan.control), MEASURES[measure].merit
@@ -67,10 +69,10 @@ def findings(ablation: Ablation, table: str) -> pd.DataFrame:
     )
 
 
-def table_of(ablation: Ablation, table: str) -> pd.DataFrame:
+def table_of(ablation: Ablation, table: str | Table) -> pd.DataFrame:
     """The findings as text, laid out like the paper's table. See `KEY`."""
-    rows = {row.group: {"Group": row.group, "Model": row.variant.name} for row in TABLES[table].rows}
-    rows[TABLES[table].control]["Model"] += " (control)"
+    rows = {row.group: {"Group": row.group, "Model": row.variant.name} for row in find_table(table).rows}
+    rows[find_table(table).control]["Model"] += " (control)"
     for line in findings(ablation, table).to_dict("records"):
         measure = MEASURES[line["measure"]]
         spread = f" ± {line['sd']:.{measure.digits}f}" * (line["seeds"] > 1)
@@ -79,9 +81,9 @@ def table_of(ablation: Ablation, table: str) -> pd.DataFrame:
     return pd.DataFrame(rows.values()).fillna("–")
 
 
-def ablation_plot(ablation: Ablation, table: str) -> Figure:
+def ablation_plot(ablation: Ablation, table: str | Table) -> Figure:
     """A dot for each seed and a bar for their mean. The band spans the control's seeds."""
-    plan, runs = TABLES[table], runs_of(ablation, table)
+    plan, runs = find_table(table), runs_of(ablation, table)
     measures = [measure for measure in plan.measures if _values(runs, measure)]
     figure = Figure((2.5 + 1.9 * len(measures), 1.4 + 0.3 * len(plan.rows)), layout="constrained")
     panels = figure.subplots(1, max(1, len(measures)), sharey=True, squeeze=False)[0]
@@ -99,12 +101,13 @@ def ablation_plot(ablation: Ablation, table: str) -> Figure:
     return figure
 
 
-def write_findings(folder: Path, ablation: Ablation, tables: list[str]) -> str:
+def write_findings(folder: Path, ablation: Ablation, tables: Sequence[str | Table]) -> str:
     """Write a CSV file and a plot for each table, and return them all as text."""
     parts = []
     for table in tables:
-        write_csv(folder / f"table-{table}.csv", findings(ablation, table))
-        with atomic(folder / f"table-{table}.png") as draft:
+        key = table if isinstance(table, str) else re.sub(r"\W+", "-", table.title.lower())
+        write_csv(folder / f"table-{key}.csv", findings(ablation, table))
+        with atomic(folder / f"table-{key}.png") as draft:
             ablation_plot(ablation, table).savefig(draft, dpi=110)
-        parts.append(f"{TABLES[table].title}\n{table_of(ablation, table).to_string(index=False)}")
+        parts.append(f"{find_table(table).title}\n{table_of(ablation, table).to_string(index=False)}")
     return "\n\n".join([*parts, "\n".join([KEY, *ablation.notes])])

@@ -10,7 +10,7 @@ from afs.faces.extract import BATCH, outline_masker, with_masks
 from afs.faces.faceset import FaceSet, encode
 from afs.faces.find import MeshFinder
 from afs.media.frame import Frame
-from afs.methods.registry import Method
+from afs.methods.interface import Drawer
 from afs.metrics import readings
 from afs.metrics.measures import summarise
 from afs.metrics.readings import SIZE, MeasuredFace
@@ -43,30 +43,30 @@ def cover(faces: FaceSet, cutouts: Sequence[np.ndarray] = ()) -> tuple[FaceSet, 
 class HeldOut:
     def __init__(self, faces: FaceSet, cutouts: Sequence[np.ndarray] = ()) -> None:
         covered, self._hidden = cover(faces.spread(COVERED), cutouts)
-        self._shots = {
+        self._faces = {
             segmenter: [aligned_faces(with_masks(part, masker), SIZE) for part in (faces, covered)]
             for segmenter, masker in ((True, Segmenter().visible), (False, outline_masker))
         }
         self._finder, self._points = MeshFinder(), faces.points
-        self.scorer = Scorer(self._looks(list(faces.crops(SIZE))))
+        self.scorer = Scorer(self._measured(list(faces.crops(SIZE))))
 
-    def score(self, method: Method, segmenter: bool) -> dict[str, float]:
+    def score(self, draw: Drawer, segmenter: bool) -> dict[str, float]:
         """Occluder kept is measured on the covered faces, and all else on the others."""
-        plain, covered = self._shots[segmenter]
+        plain, covered = self._faces[segmenter]
         behind = [
-            {"time": 0, **readings.occluder(result, shot.patch, readings.inside(shot.points), hidden)}
-            for result, shot, hidden in zip(_swapped(method, covered), covered, self._hidden, strict=True)
+            {"time": 0, **readings.occluder(result, face.patch, readings.inside(face.points), hidden)}
+            for result, face, hidden in zip(_swapped(draw, covered), covered, self._hidden, strict=True)
         ]
-        table = pd.concat([self.scorer(self._looks(_swapped(method, plain))), pd.DataFrame(behind)])
+        table = pd.concat([self.scorer(self._measured(_swapped(draw, plain))), pd.DataFrame(behind)])
         return {name: round(value.mean, 4) for name, value in summarise(table).items()}
 
-    def _looks(self, crops: list[np.ndarray]) -> list[MeasuredFace]:
+    def _measured(self, crops: list[np.ndarray]) -> list[MeasuredFace]:
         pairs = zip(map(Frame.from_rgb, crops), SIZE * self._points, strict=True)
         return [
             MeasuredFace.at(frame, place, self._finder, passes=1) for frame, place in pairs
         ]  # quicker, and alike for all rows
 
 
-def _swapped(method: Method, shots: list[AlignedFace]) -> list[np.ndarray]:
-    drawn = [face for start in range(0, len(shots), BATCH) for face in method(shots[start : start + BATCH])]
-    return list(map(blend, shots, drawn))
+def _swapped(draw: Drawer, faces: list[AlignedFace]) -> list[np.ndarray]:
+    drawn = [face for start in range(0, len(faces), BATCH) for face in draw(faces[start : start + BATCH])]
+    return list(map(blend, faces, drawn))

@@ -13,8 +13,7 @@ from afs.faces.find import MeshFinder
 from afs.faces.recognise import JUDGE, Recogniser, named_recogniser, own_recogniser
 from afs.files import own_model
 from afs.media.reader import files_by_person
-from afs.model.folder import Settings
-from afs.training.train import recogniser_for
+from afs.model.settings import Settings
 
 KNOWN_FACES = 24  # averaged into one person's vector
 SAME_PERSON = 0.7  # cosine above which someone in the gallery is taken to be the source
@@ -38,13 +37,14 @@ def same_network(a: Path | None, b: Path | None) -> bool:
     return bool(a and b and filecmp.cmp(a, b, shallow=False))
 
 
-def taught(judge: Recogniser, settings: Settings) -> bool:
-    """Whether Eq. 12 may have trained the model to please this very recogniser."""
-    if not settings.preset.losses.identity:
+def taught(judge: Recogniser, settings: Settings, method: str) -> bool:
+    """Whether Eq. 12 may have trained the model's `method` to please this very recogniser."""
+    own = settings.preset.generators.get(method)
+    if not own or not own.losses.identity:
         return False
     if settings.recogniser is None and judge.path.name != JUDGE:  # training took whichever was at hand that day
         return True
-    teacher = recogniser_for(settings)
+    teacher = settings.load_recogniser()
     return same_network(judge.path, teacher.path if teacher else None)
 
 

@@ -1,18 +1,20 @@
 """The rows of the paper's Tables 3-6 as switches of the generator, with the figures that the paper gives for them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+from afs.errors import AfsError
 from afs.nets.config import AdaINConfig, GeneratorConfig, LossWeights, STAMConfig
-from afs.presets import PRESETS, Preset, Schedule
+from afs.parts import BUILT_IN, Parts
+from afs.presets import PRESETS, Losses, MethodSettings, Preset, Schedule
 
 # Small enough for a lesson. VGG and a recogniser would cost more than the generator, so those losses are off.
-CLASSROOM = Preset(
-    GeneratorConfig(size=64, dim=16, max_width=64, code=64),
-    LossWeights(adversarial=0, perceptual=0, style=0, identity=0, gradient=1, structure=0.15),
-    Schedule(steps=400, rate=2e-3),
+_SMALL = MethodSettings(
+    GeneratorConfig(size=64, dim=16, max_width=64, latent=64),
+    Losses(adversarial=0, perceptual=0, style=0, identity=0, gradient=1, structure=0.15),
     batch=4,
-    faces=200,
 )
+CLASSROOM = Preset(_SMALL, _SMALL, Schedule(steps=400, rate=2e-3), method="amazingfs", faces=200)
 BUDGETS = {"classroom": CLASSROOM, "paper": PRESETS["paper"].scheduled(steps=300_000)}  # section 4.2
 
 
@@ -25,15 +27,21 @@ class Variant:
     adain: AdaINConfig | None = AdaINConfig()
     segmenter: bool = True
     multi_scale: bool = True
-    guide: bool = False
+    method: str = "amazingfs"  # or "guided"
     gan: bool | None = None  # None: as the budget has it
+    parts: Parts = BUILT_IN
 
     def preset(self, budget: Preset) -> Preset:
-        switches = {name: getattr(self, name) for name in ("stam", "adain", "segmenter", "multi_scale", "guide")}
-        losses = budget.losses
+        """`budget` with this variant's method and switches."""
+        if self.method not in budget.generators:
+            raise AfsError(f"{self.name}: an ablation trains {' or '.join(budget.generators)}, not {self.method}")
+        settings = budget.generators[self.method]
+        generator = replace(settings.generator, stam=self.stam, adain=self.adain, multi_scale=self.multi_scale)
+        losses = settings.losses
         if self.gan is not None:
             losses = replace(losses, adversarial=LossWeights().adversarial if self.gan else 0)
-        return replace(budget, generator=replace(budget.generator, **switches), losses=losses)
+        changed: dict[str, Any] = {self.method: replace(settings, generator=generator, losses=losses)}
+        return replace(budget, method=self.method, segmenter=self.segmenter, **changed)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ def _width(expansion: float, name: str) -> Variant:
     return Variant(f"CAM+ at {name}", STAMConfig(expansion))
 
 
-def _parts(name: str, stam: bool = False, adain: bool = False, seg: bool = False, scales: bool = False) -> Variant:
+def _strategies(name: str, stam: bool = False, adain: bool = False, seg: bool = False, scales: bool = False) -> Variant:
     return Variant(name, STAMConfig() if stam else None, AdaINConfig() if adain else None, seg, scales)
 
 
@@ -105,11 +113,11 @@ TABLES = {
         "Table 6: the four strategies",
         ("ssim", "id", "shape", "occluder_kept"),
         (
-            Row("1", _parts("none of the four"), (0.63, 75.26, 60.25)),
-            Row("2", _parts("only STAM", stam=True), (0.68, 78.26, 58.05)),
-            Row("3", _parts("only AdaIN+", adain=True), (0.71, 84.87, 54.82)),
-            Row("4", _parts("only AmazingSeg", seg=True), (0.69, 80.03, 56.31)),
-            Row("5", _parts("only multi-scale", scales=True), (0.66, 76.26, 56.28)),
+            Row("1", _strategies("none of the four"), (0.63, 75.26, 60.25)),
+            Row("2", _strategies("only STAM", stam=True), (0.68, 78.26, 58.05)),
+            Row("3", _strategies("only AdaIN+", adain=True), (0.71, 84.87, 54.82)),
+            Row("4", _strategies("only AmazingSeg", seg=True), (0.69, 80.03, 56.31)),
+            Row("5", _strategies("only multi-scale", scales=True), (0.66, 76.26, 56.28)),
             Row("6", Variant("no AmazingSeg", segmenter=False), (0.72, 86.19, 50.28)),
             Row("7", NO_ADAIN, (0.76, 82.18, 46.25)),
             Row("8", NO_STAM, (0.72, 89.92, 47.29)),
@@ -123,15 +131,34 @@ TABLES = {
         (
             Row("i", Variant("without GAN", gan=False)),
             Row("ii", Variant("with GAN", gan=True)),
-            Row("iii", Variant("guide, without GAN", guide=True, gan=False)),
-            Row("iv", Variant("guide, with GAN", guide=True, gan=True)),
+            Row("iii", Variant("guide, without GAN", method="guided", gan=False)),
+            Row("iv", Variant("guide, with GAN", method="guided", gan=True)),
         ),
         "i",
     ),
 }
+BUILT_IN_VARIANTS = tuple(row.variant for table in TABLES.values() for row in table.rows)
+
+
+def own_table(title: str, *variants: Variant) -> Table:
+    """A table that tests your own `variants` against the full model."""
+    rows = tuple(Row(str(number), variant) for number, variant in enumerate((FULL, *variants), 1))
+    return Table(title, ("ssim", "id", "pose", "expression", "mouth_gain"), rows, control="1")
+
+
+def find_table(table: str | Table) -> Table:
+    """The table with this key in `TABLES`, or `table` itself."""
+    if isinstance(table, Table):
+        return table
+    if table not in TABLES:
+        raise AfsError(f"{table}: no such table; choose from {', '.join(TABLES)}")
+    return TABLES[table]
 
 
 def run_name(variant: Variant, budget: Preset) -> str:
-    """The name of the first variant that is the same model under this budget."""
-    everything = (row.variant for table in TABLES.values() for row in table.rows)
-    return next(other.name for other in everything if other.preset(budget) == variant.preset(budget))
+    """The name of a variant's runs. Our own rows share runs where they are the same model; any other has its own."""
+    if variant in BUILT_IN_VARIANTS:
+        return next(other.name for other in BUILT_IN_VARIANTS if other.preset(budget) == variant.preset(budget))
+    if any(variant.name == other.name for other in BUILT_IN_VARIANTS):
+        raise AfsError(f"{variant.name}: a built-in row has this name; give your variant another")
+    return variant.name

@@ -48,21 +48,21 @@ class Track:
         starts = evenly(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
         return {index for start in starts for index in seen[start : start + RUN_FRAMES]}
 
-    def looks(self, frames: Iterable[Frame]) -> list[MeasuredFace]:
+    def faces_in(self, frames: Iterable[Frame]) -> list[MeasuredFace]:
         """The face in each measured frame of the original, or of a result with the same frames."""
-        finder, measured, looks = MeshFinder(), self.measured(), {}
+        finder, measured, faces = MeshFinder(), self.measured(), {}
         recent: deque[Frame] = deque(maxlen=3)
         for index, frame in enumerate(frames):
             recent.append(frame)
             if index in measured:
-                looks[index] = MeasuredFace.at(frame, self.places[index], finder)
+                faces[index] = MeasuredFace.at(frame, self.places[index], finder)
             if {index - 2, index - 1, index} <= measured:
-                looks[index - 1].jolt = readings.jolt(list(recent), self.places[index - 1])
-        return list(looks.values())
+                faces[index - 1].jolt = readings.jolt(list(recent), self.places[index - 1])
+        return list(faces.values())
 
 
 class Scorer:
-    """Call it with a result's looks for a table of readings, one frame a row. `summarise` makes measures of those."""
+    """Call it with a result's faces for a table of readings, one frame a row. `summarise` makes measures of those."""
 
     def __init__(self, original: Sequence[MeasuredFace], masker: Masker | None = None, lpips: bool = False) -> None:
         self.original = original

@@ -1,64 +1,71 @@
-"""The model folder: JSON and safetensors, never a pickle.
+"""The model folder: JSON and safetensors, never a pickle or code.
 
-model.json              format, method, settings, consent
-faces/N.safetensors     each person's aligned faces; in a pair, 0 is the source and 1 the target
-METHOD.safetensors      a checkpoint for each method that has been trained
-segmenter.safetensors   AmazingSeg, if it was adapted to this pair
-base.safetensors        the user's own base model, if one was given
+model.json                format, method, settings, consent
+faces/N.safetensors       each person's aligned faces; in a pair, 0 is the source and 1 the target
+METHOD.safetensors        a checkpoint for each method that has been trained
+base-METHOD.safetensors   the user's own base model for that method, if one was given
+segmenter.safetensors     AmazingSeg, if it was adapted to this pair
+lock                      held by the one process that may write
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from filelock import FileLock, Timeout
 
-from afs.consent import Consent
 from afs.errors import AfsError
 from afs.faces.extract import Masker, outline_masker
 from afs.faces.faceset import FaceSet
-from afs.files import write_text
+from afs.files import writing
+from afs.model import migrate
 from afs.model.checkpoint import Progress, read_checkpoint
-from afs.presets import Preset
+from afs.model.settings import Settings, read_settings
+from afs.parts import BUILT_IN, Parts
 from afs.segment.segmenter import Segmenter
-
-INDEX = "model.json"
-PRIVACY = "This model holds pictures of the faces it was trained on. Share it only as you would share them."
-
-
-class Settings(BaseModel):
-    format: Literal[1] = 1
-    notice: str = PRIVACY
-    consent: Consent
-    method: str  # the one that `afs swap` uses unless told otherwise
-    preset: Preset
-    people: int = 2
-    is_base: bool = False  # trained on many people, for pairs to start from
-    from_base: bool = True
-    finder: str = "facemesh"
-    recogniser: str | None = None
 
 
 class Model:
-    def __init__(self, folder: Path) -> None:
+    """An opened model folder. Opening it changes nothing on disk.
+
+    Args:
+        folder: A folder made by `afs train` or `create_pair`, in any format.
+        parts: The custom blocks and losses that it was trained with, if any. The folder holds only their names.
+    """
+
+    def __init__(self, folder: Path, parts: Parts = BUILT_IN) -> None:
         self.folder = Path(folder)
-        try:
-            self.settings = Settings.model_validate_json((self.folder / INDEX).read_bytes())
-        except OSError as error:
-            raise AfsError(f"{folder}: not a model folder (no {INDEX} in it)") from error
-        except ValidationError as error:
-            field = ".".join(map(str, error.errors()[0]["loc"]))
-            cause = "is from a later release of afs" if field == "format" else f"is damaged at {field or 'its syntax'}"
-            raise AfsError(f"{self.folder / INDEX}: {cause}") from error
+        self.parts = parts
+        self.settings, self._format = read_settings(self.folder)
 
     @staticmethod
-    def write(folder: Path, settings: Settings, people: Sequence[FaceSet]) -> "Model":
-        """The index goes last, so a folder that has one is whole."""
+    def write(folder: Path, settings: Settings, people: Sequence[FaceSet], parts: Parts = BUILT_IN) -> "Model":
+        """Save faces and settings, and open the result. The index goes last, so a folder that has one is whole."""
         for number, faces in enumerate(people):
             faces.save(folder / "faces" / f"{number}.safetensors")
-        write_text(folder / INDEX, settings.model_dump_json(indent=1))
-        return Model(folder)
+        settings.save(folder)
+        return Model(folder, parts)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the folder's only writer, or fail at once. A folder in an earlier format is upgraded first."""
+        lock = FileLock(self.folder / "lock", timeout=0)
+        with writing(self.folder):
+            try:
+                lock.acquire()
+            except Timeout as error:
+                raise AfsError(f"{self.folder}: another afs command is training in this folder") from error
+        try:
+            self.settings, self._format = read_settings(self.folder)  # the last writer may have changed them
+            if self._format == 1:
+                with writing(self.folder):
+                    migrate.rename_files(self.folder, self.settings.preset.method)
+                self.settings.save(self.folder)
+                self._format = self.settings.format
+            yield
+        finally:
+            lock.release()
 
     @cached_property
     def people(self) -> list[FaceSet]:
@@ -74,17 +81,40 @@ class Model:
             raise AfsError(f"{self.folder}: a base model swaps nobody; train a pair from it with --base")
         return self.people[1]
 
-    def checkpoint(self, method: str) -> Path:
-        return self.folder / f"{method}.safetensors"
+    def checkpoint(self, name: str) -> Path:
+        """The path of the checkpoint of the method `name`, whether or not it exists."""
+        file = f"{name}.safetensors"
+        if self._format == 1 and read_settings(self.folder)[1] == 1:  # another process may have upgraded the folder
+            return migrate.locate(self.folder, file, self.settings.preset.method)
+        return self.folder / file
+
+    def base_checkpoint(self, method: str) -> Path:
+        """The path of the user's own base weights for `method`, whether or not it exists."""
+        return self.checkpoint(f"base-{method}")
 
     def progress(self, method: str | None = None) -> Progress | None:
-        """How far a method has been trained, if at all."""
+        """How far `method`, or else the model's own, has been trained. None if it has no checkpoint."""
         path = self.checkpoint(method or self.settings.method)
         return read_checkpoint(path, None)[1] if path.exists() else None
 
+    def parts_for(self, method: str, training: bool = False) -> Parts:
+        """The parts to build `method` from, checked against the recorded names. Only `training` needs the losses."""
+        if method not in self.settings.preset.generators:
+            return BUILT_IN
+        recorded = self.settings.parts if training else self.settings.parts.blocks
+        given = self.parts.names() if training else self.parts.names().blocks
+        if given != recorded:
+            raise AfsError(
+                f"{self.folder}: was made with {recorded}, but is opened with {given}. "
+                "Open it from Python with the same parts: Model(folder, parts=Parts(...))"
+            )
+        return self.parts
+
     def segmenter(self) -> Segmenter:
+        """AmazingSeg, with this pair's adapted weights if there are any."""
         own = self.checkpoint("segmenter")
         return Segmenter(own if own.exists() else None)
 
     def masker(self) -> Masker:
-        return self.segmenter().visible if self.settings.preset.generator.segmenter else outline_masker
+        """The function that masks faces as the model's training faces were masked."""
+        return self.segmenter().visible if self.settings.preset.segmenter else outline_masker

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from afs.nets.config import AdaINConfig
 
 SCALES = 4  # n in Eq. 6
-EPSILON = 1e-5  # under the square root, so that a flat map divides by something
+EPSILON = 1e-5  # under the square root, to avoid dividing by zero on a constant map
 
 
 def statistics(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -20,7 +20,8 @@ def statistics(x: Tensor) -> tuple[Tensor, Tensor]:
 
 def adain(x: Tensor, y: Tensor) -> Tensor:
     """Eq. 4: σ(y) (x - μ(x)) / σ(x) + μ(y). Eq. 5 is `adain(x, f(y))`."""
-    (mean_x, std_x), (mean_y, std_y) = statistics(x), statistics(y)
+    mean_x, std_x = statistics(x)
+    mean_y, std_y = statistics(y)
     return (x - mean_x) * (std_y / std_x) + mean_y
 
 
@@ -61,7 +62,7 @@ class AdaINPlus(nn.Module):
         return self.omega.softmax(0) if self.config.regularised else self.omega
 
     def penalty(self) -> Tensor | float:
-        """The rest of our reading of Eq. 7: log n minus the entropy of α, so that no scale takes over."""
+        """The rest of our reading of Eq. 7: log n minus the entropy of α, so that no scale dominates."""
         if not (self.config.multi_scale and self.config.regularised):
             return 0.0
         alpha = self.weights()

@@ -12,7 +12,7 @@ def conv_block(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> n
 
 
 def upscale_block(inputs: int, outputs: int) -> nn.Sequential:
-    """UpscaleBlock: doubles the map by drawing four pixels for each one."""
+    """UpscaleBlock: doubles the map by a convolution and a pixel shuffle."""
     return nn.Sequential(conv_block(inputs, 4 * outputs), nn.PixelShuffle(2))
 
 
@@ -36,7 +36,7 @@ class ResidualBlock(nn.Module):
 
 
 class CSPBlock(nn.Module):
-    """CSPNetBlock: half of the channels go through a convolution, half go round it, and a 1×1 joins them."""
+    """CSPNetBlock: half of the channels go through a convolution, half bypass it, and a 1×1 joins them."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class CSPBlock(nn.Module):
 
 
 def initialise(network: nn.Module) -> None:
-    """Section 4.2: weights from a normal distribution. Its width is He's, which keeps signals level with depth."""
+    """Section 4.2: weights from a normal distribution. We use He's variance, which suits LeakyReLU."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
             nn.init.kaiming_normal_(layer.weight, SLOPE)

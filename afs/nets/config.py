@@ -24,13 +24,11 @@ class GeneratorConfig:
     size: int = 256  # pixels in and out; a multiple of 16 * fold
     dim: int = 64  # channels double from this at each of the four scales...
     max_width: int = 512  # ...up to this
-    code: int = 256  # width of Inter's bottleneck
+    latent: int = 256  # length of the latent vector in Inter
     stam: STAMConfig | None = STAMConfig()  # Table 6
     adain: AdaINConfig | None = AdaINConfig()  # Tables 5 and 6
     multi_scale: bool = True  # Table 6: an image and a discriminator at every scale, or only at the last
-    segmenter: bool = True  # Table 6: AmazingSeg masks the training faces and the result
-    guide: bool = False  # ours: refine a mesh-warped source, instead of drawing from the code alone
-    fold: int = 1  # ours: pack fold x fold pixels into channels, so that each layer has fewer positions
+    fold: int = 1  # pack fold x fold pixels into channels, so that each layer has fewer positions; the paper has 1
 
     @property
     def widths(self) -> list[int]:
@@ -52,6 +50,3 @@ class LossWeights:
     perceptual: float = 0.01
     style: float = 0.01
     identity: float = 1.0
-    gradient: float = 0.0  # ours
-    structure: float = 0.0  # ours
-    code: float = 0.0  # ours: the code's first numbers must tell pose, jaw and lids

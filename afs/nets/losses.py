@@ -1,4 +1,4 @@
-"""The generator's losses (section 3.5), then ours. Images are (B, 3, H, W) in [-1, 1].
+"""The generator's losses (section 3.5). Images are (B, 3, H, W) in [-1, 1], and each loss is a scalar.
 
 The paper does not name its norm ‖·‖. We take the mean absolute difference throughout.
 """
@@ -13,12 +13,12 @@ from afs.nets.config import LossWeights
 
 
 def reconstruction_loss(result: Tensor, target: Tensor, weight: Tensor | float = 1.0) -> Tensor:
-    """Eq. 8: ‖I_R - I_T‖, for two pictures of one person. `weight` may favour some pixels."""
+    """Eq. 8: ‖I_R - I_T‖, for two images of one person. `weight`, (B, 1, H, W), weights the pixels."""
     return ((result - target).abs() * weight).mean()
 
 
 def adversarial_loss(fake_logits: Tensor) -> Tensor:
-    """Eq. 9: -E[log D(G(z))], where D is the sigmoid of the logits."""
+    """Eq. 9: -E[log D(G(z))], where D is the sigmoid of the logits, (B, 1)."""
     return -F.logsigmoid(fake_logits).mean()
 
 
@@ -28,12 +28,12 @@ def discriminator_loss(real_logits: Tensor, fake_logits: Tensor) -> Tensor:
 
 
 def perceptual_loss(result_features: Sequence[Tensor], target_features: Sequence[Tensor]) -> Tensor:
-    """Eq. 10: Σ_i ‖φ_i(I_R) - φ_i(I_T)‖ over the layers of a pre-trained network."""
+    """Eq. 10: Σ_i ‖φ_i(I_R) - φ_i(I_T)‖ over feature maps (B, C, H, W) of a pre-trained network."""
     return torch.stack([F.l1_loss(a, b) for a, b in zip(result_features, target_features, strict=True)]).sum()
 
 
 def gram(features: Tensor) -> Tensor:
-    """How each pair of channels varies together, wherever in the map: (B, C, H, W) -> (B, C, C)."""
+    """The mean product of each pair of channels over all positions: (B, C, H, W) -> (B, C, C)."""
     flat = features.flatten(2)
     return flat @ flat.mT / flat.shape[2]
 
@@ -51,19 +51,3 @@ def identity_loss(result_vector: Tensor, source_vector: Tensor) -> Tensor:
 def total_loss(terms: Mapping[str, Tensor], weights: LossWeights = LossWeights()) -> Tensor:
     """Eq. 13: α L_Rcon + β L_adv + γ L_per + δ L_style + η L_id, over the terms given by name."""
     return torch.stack([getattr(weights, name) * term.float() for name, term in terms.items()]).sum()
-
-
-def gradient_loss(result: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-    """Ours: Eq. 8 on differences between neighbouring pixels, which punishes blur."""
-    error = result - target
-    return (error.diff(dim=2).abs() * weight[:, :, 1:]).mean() + (error.diff(dim=3).abs() * weight[..., 1:]).mean()
-
-
-def structure_loss(result: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-    """Ours: 1 - SSIM of brightness in 8×8 tiles. Unlike Eq. 8, it counts faint texture as much as strong edges."""
-    a, b = result.mean(1, keepdim=True), target.mean(1, keepdim=True)
-    moments = F.avg_pool2d(torch.cat([a, b, a * a + b * b, a * b, weight], 1), 8, 4)
-    mean_a, mean_b, squares, product, tile_weight = moments.unbind(1)
-    floor = (0.03 * 2) ** 2
-    similarity = (2 * (product - mean_a * mean_b) + floor) / (squares - mean_a**2 - mean_b**2 + floor)
-    return ((1 - similarity) * tile_weight).mean()

@@ -52,7 +52,7 @@ def fine_tune(job: Job, work: Work, seconds: float = SECONDS) -> None:
 
 
 def _strip(faces: FaceSet, size: int = 256) -> np.ndarray:
-    return np.hstack([overlaid(Frame.from_rgb(shot.patch), shot).rgb() for shot in aligned_faces(faces, size)])
+    return np.hstack([overlaid(Frame.from_rgb(face.patch), face).rgb() for face in aligned_faces(faces, size)])
 
 
 def _name(index: int) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 
 from afs.files import atomic
 from afs.media.reader import open_media
-from afs.methods.registry import METHODS, missing
+from afs.methods.load import missing
+from afs.methods.registry import METHODS
 from afs.metrics import plots
 from afs.metrics.compare import compare, seconds_owed
 from afs.metrics.comparison import ORIGINAL, Comparison

@@ -23,7 +23,7 @@ def gpu_turn() -> Turn:
     import spaces
     import torch
 
-    on_gpu = spaces.GPU(duration=CALL_SECONDS)(_in_fork)
+    on_gpu = spaces.GPU(duration=CALL_SECONDS)(_train)
     # `spaces` claims a GPU that only the fork has, and restores this function there. All other work is the CPU's.
     torch.cuda.is_available = lambda: False
 
@@ -35,13 +35,6 @@ def gpu_turn() -> Turn:
             _train(folder, consent, method, more)
 
     return turn
-
-
-def _in_fork(folder: Path, consent: bool, method: str | None, more: float | None) -> None:
-    from accelerate.state import AcceleratorState
-
-    AcceleratorState._reset_state(reset_partial_state=True)  # it remembers the parent's CPU
-    _train(folder, consent, method, more)
 
 
 def _train(folder: Path, consent: bool, method: str | None, more: float | None) -> None:

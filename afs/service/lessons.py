@@ -12,7 +12,7 @@ from afs.service.gpu import Turn
 from afs.service.turns import Job
 from afs.service.visitors import Work
 from afs.training.loop import Task
-from afs.training.preview import Preview
+from afs.training.preview import Preview, optional_preview
 from afs.training.train import train
 
 PREVIEW_SECONDS = 3.0
@@ -59,7 +59,9 @@ def train_on_show(job: Job, work: Work, more: float | None, on_gpu: Turn | None)
             job.fraction = max(1 - left / granted, 0)
             news = {"step": progress.step, "left": left, "history": progress.history}
             if time.monotonic() - shown >= PREVIEW_SECONDS or progress.fraction >= 1:
-                shown, news["preview"] = time.monotonic(), picture_url(marked(preview(task)))
+                shown = time.monotonic()
+                with optional_preview():
+                    news["preview"] = picture_url(marked(preview(task)))
             work.training = work.training | news
 
         return note

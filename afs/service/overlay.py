@@ -11,12 +11,12 @@ from afs.media.frame import Frame
 COLOURS, STRENGTH = np.array([(30, 140, 255), (255, 150, 0)], np.float32), 0.5
 
 
-def overlaid(frame: Frame, shot: AlignedFace | None) -> Frame:
+def overlaid(frame: Frame, face: AlignedFace | None) -> Frame:
     """The original with its masks on it. Nothing in it is swapped, so it needs no marks."""
-    if not shot:
+    if not face:
         return frame
-    shares = np.dstack([shot.visible, (outline_mask(shot.points, MASK_SIZE) - shot.visible).clip(0)])
+    shares = np.dstack([face.visible, (outline_mask(face.points, MASK_SIZE) - face.visible).clip(0)])
     total = shares.sum(2)
-    tint = shot.placed(cv2.convertScaleAbs(shares @ COLOURS / np.maximum(total, 1e-3)[..., None]))
-    share = shot.placed(STRENGTH * total)
-    return frame.pasted(shot.box, cv2.blendLinear(tint, shot.patch, share, 1 - share))
+    tint = face.placed(cv2.convertScaleAbs(shares @ COLOURS / np.maximum(total, 1e-3)[..., None]))
+    share = face.placed(STRENGTH * total)
+    return frame.pasted(face.box, cv2.blendLinear(tint, face.patch, share, 1 - share))

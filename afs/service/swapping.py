@@ -14,7 +14,7 @@ from afs.presets import PRESETS
 from afs.service.overlay import overlaid
 from afs.service.turns import Job
 from afs.service.visitors import Work
-from afs.swap.pipeline import Take, swap_by_each, target_faces
+from afs.swap.pipeline import SwappedFrame, swap_by_each, target_faces
 from afs.training.train import create_pair
 
 GLIMPSE_SECONDS = 4.0  # of a longer clip, for the first look
@@ -60,10 +60,10 @@ def render(job: Job, work: Work) -> None:
         wanted = {"before": not paths["before"].exists(), "mask": "mask" not in work.shown}
         writers = {role: stack.enter_context(unmarked_writer(paths[role], media)) for role in wanted if wanted[role]}
 
-        def watch(take: Take) -> None:
+        def watch(frame: SwappedFrame) -> None:
             for role, write in writers.items():
-                write(overlaid(take.original, take.shot) if role == "mask" else take.original)
-            job.report(take.index + 1, media.frame_count)
+                write(overlaid(frame.original, frame.face) if role == "mask" else frame.original)
+            job.report(frame.index + 1, media.frame_count)
 
         target = target_faces(model, media, work.face)
         swap_by_each(model, media, target, {method: paths["after"]}, watch, consent=work.consent, overwrite=True)

@@ -14,7 +14,8 @@ from afs.faces.landmarks import extent
 from afs.faces.lineup import line_up
 from afs.media.inline import picture_url
 from afs.media.reader import open_media
-from afs.model.folder import INDEX, Model
+from afs.model.folder import Model
+from afs.model.settings import INDEX
 from afs.service.rules import Rules
 from afs.service.screen import Screen
 from afs.service.visitors import Upload

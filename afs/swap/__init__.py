@@ -1,1 +1,1 @@
-"""Swapping methods, blending, and the frame pipeline."""
+"""The frame pipeline, and blending."""

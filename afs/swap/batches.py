@@ -14,27 +14,27 @@ from afs.media.frame import Frame
 STILL = 8.0  # grey levels; where a pixel changed by less, its mask leans on the frame before
 
 
-Batch = list[tuple[Frame, AlignedFace | None]]
+FrameBatch = list[tuple[Frame, AlignedFace | None]]
 
 
-def shoot(sightings: Iterable[TrackedFrame]) -> Iterator[Batch]:
-    """The frames in batches, each with its shot where the target is seen."""
-    pairs = ((s.frame, None if s.points is None else AlignedFace.of(s.frame, s.points)) for s in sightings)
+def align_in_batches(tracked: Iterable[TrackedFrame]) -> Iterator[FrameBatch]:
+    """The frames in batches, each with the target's aligned face if it is seen."""
+    pairs = ((s.frame, None if s.points is None else AlignedFace.of(s.frame, s.points)) for s in tracked)
     while batch := list(islice(pairs, BATCH)):
         yield batch
 
 
-def mask(batches: Iterable[Batch], masker: Masker) -> Iterator[Batch]:
-    """Fill in each shot's `visible`, held steady wherever the picture is."""
+def mask(batches: Iterable[FrameBatch], masker: Masker) -> Iterator[FrameBatch]:
+    """Fill in each face's `visible`, held steady wherever the picture is."""
     before = None
     for batch in batches:
-        if shots := [shot for _, shot in batch if shot]:
-            masks = masker(np.stack([shot.small for shot in shots]), np.stack([shot.points for shot in shots]))
-            for shot, visible in zip(shots, masks, strict=True):
-                shot.visible = visible
+        if faces := [face for _, face in batch if face]:
+            masks = masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces]))
+            for face, visible in zip(faces, masks, strict=True):
+                face.visible = visible
                 if before:
-                    change = cv2.cvtColor(cv2.absdiff(shot.small, before.small), cv2.COLOR_RGB2GRAY)
+                    change = cv2.cvtColor(cv2.absdiff(face.small, before.small), cv2.COLOR_RGB2GRAY)
                     stillness = (1 - cv2.blur(change.astype(np.float32), (7, 7)) / STILL).clip(0)
-                    shot.visible = visible + 0.8 * stillness * (before.visible - visible)
-                before = shot
+                    face.visible = visible + 0.8 * stillness * (before.visible - visible)
+                before = face
         yield batch

@@ -25,13 +25,13 @@ def sharpen(face: np.ndarray, side: float) -> np.ndarray:
     return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), max(1, len(face) / 200)), -SHARPEN, 0)
 
 
-def covered(shot: AlignedFace, outline: np.ndarray) -> np.ndarray:
+def covered(target: AlignedFace, outline: np.ndarray) -> np.ndarray:
     """Where something is in front of the face, from 0 to 1.
 
     A broad thing, such as a hand, gets the benefit of the doubt and a margin. A thin one, such as the frame of a pair
     of glasses, gets neither: the margin would be wider than the thing, and would show the target's own eyes.
     """
-    hidden = (outline - shot.visible).clip(0)
+    hidden = (outline - target.visible).clip(0)
     likely = ((hidden - 0.2) / 0.2).clip(0, 1)
     _, pieces = cv2.connectedComponents((likely > 0).astype(np.uint8))
     sureness = np.bincount(pieces.ravel(), hidden.ravel() > 0.85)  # a speck of doubt is more likely a moustache
@@ -44,29 +44,29 @@ def disc(size: int) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
 
 
-def matte(shot: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray | None]:
+def matte(target: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray | None]:
     """The drawn face's share of each pixel, and how far to move the frame so that its outline meets the new one."""
-    outline = outline_mask(shot.points, MASK_SIZE)
-    front, strength, shift = covered(shot, outline), opacity(shot.points), None
+    outline = outline_mask(target.points, MASK_SIZE)
+    front, strength, shift = covered(target, outline), opacity(target.points), None
     if drawn.origin is not None:  # whatever covers the face must stay where it is
         well_in = front * cv2.erode(outline, disc(7))  # at the very rim it is only hair or background, which may move
         free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(well_in, disc(7)), (0, 0), 2.5)).clip(0, 1)
         shift = cv2.blur(drawn.origin - pixel_centres(MASK_SIZE), (3, 3)) * (strength * free)[..., None]
         outline, front = (sample(mask, pixel_centres(MASK_SIZE) + shift) for mask in (outline, front))
-    face = outline if drawn.mask is None else np.minimum(outline, drawn.mask)
-    feathered = (2 * cv2.GaussianBlur(face, (0, 0), FEATHER * MASK_SIZE) - 1).clip(0)
+    region = outline if drawn.mask is None else np.minimum(outline, drawn.mask)
+    feathered = (2 * cv2.GaussianBlur(region, (0, 0), FEATHER * MASK_SIZE) - 1).clip(0)
     # The forehead has no edge to hide a seam in, so there the face fades in slowly.
-    feathered *= ((pixel_centres(MASK_SIZE)[..., 1] - float(shot.points[10, 1])) / FOREHEAD).clip(0, 1)
+    feathered *= ((pixel_centres(MASK_SIZE)[..., 1] - float(target.points[10, 1])) / FOREHEAD).clip(0, 1)
     return strength * feathered * (1 - np.maximum(front, cv2.GaussianBlur(front, (0, 0), 0.6))), shift
 
 
-def blend(shot: AlignedFace, drawn: DrawnFace) -> np.ndarray:
-    """The shot's patch with the new face in it."""
-    alpha, shift = matte(shot, drawn)
-    behind, side = shot.patch, 1 / shot.to_crop.scale
+def blend(target: AlignedFace, drawn: DrawnFace) -> np.ndarray:
+    """The target's patch of the frame, with the drawn face in it."""
+    alpha, shift = matte(target, drawn)
+    behind, side = target.patch, 1 / target.to_crop.scale
     if shift is not None:
-        pixels = shot.placed(cv2.transform(shift, shot.to_crop.inverse().matrix()[:, :2]))
+        pixels = target.placed(cv2.transform(shift, target.to_crop.inverse().matrix()[:, :2]))
         method = cv2.INTER_CUBIC if side < CRISP else cv2.INTER_LINEAR
         behind = cv2.remap(behind, pixels, None, method | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
-    share = shot.placed(alpha)
-    return cv2.blendLinear(shot.placed(sharpen(drawn.face, side)), behind, share, 1 - share)
+    share = target.placed(alpha)
+    return cv2.blendLinear(target.placed(sharpen(drawn.face, side)), behind, share, 1 - share)

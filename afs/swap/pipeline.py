@@ -18,12 +18,12 @@ from afs.faces.track import steady, track
 from afs.media.frame import Frame
 from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedWriter, check_output
-from afs.methods.registry import METHODS, Method, trained_network
+from afs.methods.interface import Drawer
+from afs.methods.load import load_drawer
 from afs.model.folder import Model
-from afs.swap.batches import Batch, mask, shoot
+from afs.swap.batches import FrameBatch, align_in_batches, mask
 from afs.swap.blend import blend
 from afs.swap.threads import ahead
-from afs.training.train import recogniser_for
 
 KNOWN_FACES = 32  # of the target, to know them again by
 
@@ -35,12 +35,12 @@ class Swapped:
 
 
 @dataclass(frozen=True)
-class Take:
+class SwappedFrame:
     """One frame as it was, and as each method left it. The results have no marks yet."""
 
     index: int
     original: Frame
-    shot: AlignedFace | None
+    face: AlignedFace | None
     results: dict[str, Frame]
 
 
@@ -69,26 +69,25 @@ def swap_by_each(
     media: Media,
     target: FaceSet,
     outs: Mapping[str, Path],
-    watch: Callable[[Take], object],
+    watch: Callable[[SwappedFrame], object],
     *,
     consent: bool,
     overwrite: bool = False,
 ) -> Swapped:
     """Write each method's result to its file in `outs`. The clip is read, tracked and masked once for them all."""
     record, chooser = require_consent(consent), target_chooser(model, target)
-    networks = {name: trained_network(model, name) for name in outs}
+    drawers = {name: load_drawer(model, name, target) for name in outs}
     frames = faces = 0
     with ExitStack() as stack:
         writers = {n: stack.enter_context(MarkedWriter(o, media, record, overwrite=overwrite)) for n, o in outs.items()}
-        methods = {name: METHODS[name](model, network, target) for name, network in networks.items()}
-        sightings = steady(track(media.frames(), make_finder(model.settings.finder), chooser))
-        batches = mask(ahead(shoot(sightings)), model.masker())
-        for original, shot, drawn in stack.enter_context(closing(ahead(_draw(batches, methods), depth=8))):
-            results = {n: original.pasted(shot.box, blend(shot, drawn[n])) if shot else original for n in outs}
+        tracked = steady(track(media.frames(), make_finder(model.settings.finder), chooser))
+        batches = mask(ahead(align_in_batches(tracked)), model.masker())
+        for original, face, drawn in stack.enter_context(closing(ahead(_draw(batches, drawers), depth=8))):
+            results = {n: original.pasted(face.box, blend(face, drawn[n])) if face else original for n in outs}
             for name, result in results.items():
                 writers[name].write(result)
-            watch(Take(frames, original, shot, results))
-            frames, faces = frames + 1, faces + bool(shot)
+            watch(SwappedFrame(frames, original, face, results))
+            frames, faces = frames + 1, faces + bool(face)
         if not faces:
             raise AfsError(f"{media.path}: {chooser.why_nobody()}")
     return Swapped(frames, faces)
@@ -98,22 +97,22 @@ def target_faces(model: Model, media: Media, face: int | None = None) -> FaceSet
     """The trained target's, or else some of whoever is the `face`th from the left in `media`."""
     if face is None:
         return model.target
-    finder, recogniser = make_finder(model.settings.finder), recogniser_for(model.settings)
+    finder, recogniser = make_finder(model.settings.finder), model.settings.load_recogniser()
     return extract([media.path], model.masker(), limit=KNOWN_FACES, face=face, finder=finder, recogniser=recogniser)
 
 
 def target_chooser(model: Model, target: FaceSet) -> PersonChooser:
-    chooser, known = PersonChooser(recogniser=recogniser_for(model.settings)), target.spread(KNOWN_FACES)
+    chooser, known = PersonChooser(recogniser=model.settings.load_recogniser()), target.spread(KNOWN_FACES)
     for index, points in enumerate(known.points):
         chooser.learn(known.crop(index), points)
     return chooser
 
 
 def _draw(
-    batches: Iterable[Batch], methods: dict[str, Method]
+    batches: Iterable[FrameBatch], drawers: dict[str, Drawer]
 ) -> Iterator[tuple[Frame, AlignedFace | None, dict[str, DrawnFace]]]:
     for batch in batches:
-        shots = [shot for _, shot in batch if shot]
-        drawn = {name: iter(method(shots)) for name, method in methods.items() if shots}
-        for frame, shot in batch:
-            yield frame, shot, {name: next(faces) for name, faces in drawn.items() if shot}
+        found = [face for _, face in batch if face]
+        drawn = {name: iter(draw(found)) for name, draw in drawers.items() if found}
+        for frame, face in batch:
+            yield frame, face, {name: next(results) for name, results in drawn.items() if face}

@@ -1,1 +1,1 @@
-"""Training data, the one training loop, and the model folder."""
+"""Training batches, the one training loop, and making and training a model."""

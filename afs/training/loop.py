@@ -15,17 +15,22 @@ from tqdm import tqdm
 from afs.model.checkpoint import Progress, diverged, load_checkpoint, save_checkpoint
 from afs.presets import Schedule
 from afs.tensors import mixed_precision
+from afs.training.processes import Processes
 
 REPORT_SECONDS = 1.0
 SAVE_SECONDS = 15.0
 HISTORY = 400  # entries kept; older ones are thinned out
+BAR = "training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
 
 
 class Task(nn.Module):
     """Networks with their data and losses. Data in buffers with `persistent=False` moves to the device, unsaved."""
 
     def forward(self, rng: np.random.Generator, fraction: float) -> dict[str, Tensor]:
-        """Draw a batch with `rng` and return its losses. "total" is minimised; the others are only recorded."""
+        """Draw a batch with `rng` and return its scalar losses. "total" is minimised; the others are only recorded.
+
+        `fraction` rises from 0 to 1 over the training, and never falls when the budget is extended.
+        """
         raise NotImplementedError
 
 
@@ -41,18 +46,28 @@ def fit(
     resume: bool = False,
     extend: bool = False,
     watch: Watcher | None = None,
+    after_save: Callable[[Progress, Task], None] | None = None,
     quiet: bool = False,
 ) -> Progress:
-    """Train `task` in place with Adam, on whatever devices Accelerate was given.
+    """Train `task` in place with Adam.
 
-    `resume` continues from `checkpoint` to the limits stored there; with `extend`, for the schedule's limits more.
+    Args:
+        task: The networks, data and losses.
+        schedule: The budget and the learning rate.
+        checkpoint: Where to save: every `SAVE_SECONDS`, at the end, on Ctrl-C, and if `watch` raises.
+        resume: Continue from `checkpoint`, to the limits stored there.
+        extend: With `resume`, train for the schedule's limits more.
+        watch: See `Watcher`.
+        after_save: Called after each periodic checkpoint and after the last.
+        quiet: Print neither the device nor a progress bar.
+
+    Returns:
+        How far the training has come.
     """
-    from accelerate import Accelerator, DistributedDataParallelKwargs  # slow to import, and swapping never needs it
-
-    accelerator = Accelerator(
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)]
-    )
-    task.to(accelerator.device).train()
+    processes = Processes()
+    if not quiet:
+        processes.announce()
+    task.to(processes.device).train()
     for layer in task.modules():
         if isinstance(layer, nn.Conv2d):
             layer.to(memory_format=torch.channels_last)
@@ -60,73 +75,75 @@ def fit(
     adam = torch.optim.Adam(parameters, schedule.rate, schedule.betas, fused=True)
     progress = load_checkpoint(checkpoint, task, adam) if resume and checkpoint else Progress()
     if extend or not resume:
-        progress.step_limit = schedule.steps and progress.step + schedule.steps
-        progress.seconds_limit = schedule.seconds and progress.seconds + schedule.seconds
-    shared = accelerator.prepare_model(task)  # keeps the copies in step when there are several processes
-    leads = accelerator.is_main_process
+        progress.extend(schedule.seconds, schedule.steps)
+    else:
+        progress.return_to_plan()
+    shared = processes.accelerator.prepare_model(task)  # averages the gradients when there are several processes
+    saved_step = progress.step if resume and not extend else None
 
     def save() -> None:
-        if checkpoint and leads:
+        nonlocal saved_step
+        if checkpoint and processes.is_main and saved_step != progress.step:
             save_checkpoint(checkpoint, task, progress, adam)
+            saved_step = progress.step
 
     recent: dict[str, list[Tensor]] = defaultdict(list)
-    started, reported, saved, paused = time.monotonic() - progress.seconds, progress.seconds, progress.seconds, False
-    layout = "training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
-    bar = tqdm(total=1.0, initial=progress.fraction, bar_format=layout, disable=quiet or not leads or None)
-    with bar, _if_interrupted(save, progress):
+    started = time.monotonic() - progress.seconds
+    reported_at = saved_at = progress.seconds
+    paused = False
+    hidden = quiet or not processes.is_main
+    bar = tqdm(total=1.0, initial=progress.fraction, bar_format=BAR, disable=hidden or None)
+    with bar, _saving_on(KeyboardInterrupt, save, progress, since=progress.step):
         while progress.fraction < 1 and not paused:
-            adam.param_groups[0]["lr"] = schedule.learning_rate(progress.step, progress.fraction)
-            rng = np.random.default_rng([schedule.seed, progress.step, accelerator.process_index])
-            with mixed_precision(accelerator.device):
-                losses = shared(rng, progress.fraction)
-            accelerator.backward(losses["total"])
+            adam.param_groups[0]["lr"] = schedule.learning_rate(progress.step, progress.position)
+            rng = np.random.default_rng([schedule.seed, progress.step, processes.accelerator.process_index])
+            with mixed_precision(processes.device):
+                losses = shared(rng, progress.peak_position)
+            processes.accelerator.backward(losses["total"])
             if schedule.clip:
-                nn.utils.clip_grad_norm_(parameters, schedule.clip, foreach=True)
+                nn.utils.clip_grad_norm_(parameters, schedule.clip)
             adam.step()
             adam.zero_grad()
             for name, value in losses.items():
                 recent[name].append(value.detach().float())
 
             progress.step += 1
-            progress.seconds = _agree(accelerator.device, time.monotonic() - started)
-            if progress.seconds - reported >= REPORT_SECONDS or progress.fraction >= 1:
-                reported = progress.seconds
-                _record(progress, recent)
-                bar.n = progress.fraction
-                bar.set_postfix_str(f"step {progress.step}, loss {progress.history[-1]['total']:.4f}")
-                paused = bool(_agree(accelerator.device, bool(leads and watch and watch(progress, task))))
-                if progress.seconds - saved >= SAVE_SECONDS:
-                    saved = progress.seconds
-                    save()
+            progress.seconds = processes.agree(time.monotonic() - started)
+            if progress.seconds - reported_at < REPORT_SECONDS and progress.fraction < 1:
+                continue
+            reported_at = progress.seconds
+            _record(progress, recent)
+            bar.n = progress.fraction
+            bar.set_postfix_str(f"step {progress.step}, loss {progress.history[-1]['total']:.4f}")
+            if progress.seconds - saved_at >= SAVE_SECONDS or progress.fraction >= 1:
+                saved_at = progress.seconds
+                save()
+                if after_save and processes.is_main:
+                    after_save(progress, task)
+            with _saving_on(Exception, save, progress, since=0):
+                paused = bool(processes.is_main and watch and watch(progress, task))
+            paused = bool(processes.agree(paused))
     save()
-    accelerator.wait_for_everyone()
+    processes.wait()
     task.eval()
     return progress
 
 
 @contextmanager
-def _if_interrupted(save: Callable[[], None], progress: Progress) -> Iterator[None]:
-    """Ctrl-C keeps what has been learnt. Before the first step has ended, Adam's state may be half made."""
-    first = progress.step
+def _saving_on(fault: type[BaseException], save: Callable[[], None], progress: Progress, since: int) -> Iterator[None]:
+    """Save before `fault` is passed on, if a step has ended after step `since`. Until then Adam may be half set up."""
     try:
         yield
-    except KeyboardInterrupt:
-        if progress.step > first:
+    except fault:
+        if progress.step > since:
             save()
         raise
 
 
-def _agree(device: torch.device, value: float) -> float:
-    """The main process's value, so that all stop at the same step."""
-    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
-        return value
-    shared = torch.tensor(float(value), device=device)
-    torch.distributed.broadcast(shared, 0)
-    return shared.item()
-
-
 def _record(progress: Progress, recent: dict[str, list[Tensor]]) -> None:
-    means = {name: torch.stack(values).mean().item() for name, values in recent.items()}
+    """Move the mean of the `recent` losses into the history. This is the loop's only wait for a GPU."""
+    values = torch.stack([torch.stack(losses).mean() for losses in recent.values()]).tolist()
+    means = dict(zip(recent, values, strict=True))
     recent.clear()
     if not math.isfinite(means["total"]):
         raise diverged(progress)

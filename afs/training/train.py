@@ -1,11 +1,10 @@
 """Make a model from people's footage, and train it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-
-import torch
 
 from afs.annotate.labels import load_labels
 from afs.consent import require_consent
@@ -13,18 +12,21 @@ from afs.errors import AfsError
 from afs.faces.extract import extract, outline_masker, with_masks
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.find import make_finder
-from afs.faces.recognise import Recogniser, named_recogniser, own_recogniser
-from afs.files import DATA, copy_file, new_folder
+from afs.files import new_folder
 from afs.media.reader import files_by_person
-from afs.methods.trainable import TRAINABLE
+from afs.methods.registry import METHODS, own_methods
 from afs.model.checkpoint import Progress, load_checkpoint
-from afs.model.folder import INDEX, Model, Settings
+from afs.model.folder import Model
+from afs.model.settings import INDEX, Settings
+from afs.parts import BUILT_IN, Parts
 from afs.presets import PRESETS, Preset
 from afs.segment.adapt import adapt
 from afs.segment.segmenter import Segmenter
+from afs.training.base import copy_base, starting_weights
 from afs.training.loop import Task, Watcher, fit
+from afs.training.processes import Processes
+from afs.training.task import MethodTask
 
-SHIPPED_BASE = DATA / "base.safetensors"
 BASE_FACES = 120  # of each person in a base model
 Person = tuple[Sequence[Path], int | None]  # their files, and their number from the left
 
@@ -36,22 +38,43 @@ def create_pair(
     *,
     consent: bool,
     preset: Preset = PRESETS["quick"],
-    method: str = "amazingfs",
+    method: str | None = None,
+    parts: Parts = BUILT_IN,
     face: int | None = None,
     source_face: int | None = None,
     base: Path | bool = True,
     finder: str = "facemesh",
     recogniser: str | None = None,
 ) -> Model:
-    """A new model folder with both people's faces. It can swap by `warp` at once.
+    """Extract two people's faces into a new model folder. It can swap by `warp` at once.
 
-    `base` is a model to start from, True for the shipped one where it fits the preset, or False for none.
+    Args:
+        source: Clips, photos and folders of the person whose face is put in.
+        target: The same of the person whose face is replaced.
+        out: A new or empty folder.
+        consent: States that everyone shown is an adult who agreed.
+        preset: Sizes, losses and budget.
+        method: The model's own method. By default, the preset's.
+        parts: Custom blocks and losses.
+        face: The target's number from the left, counting from 1. By default, the largest face.
+        source_face: The same for the source.
+        base: A model to start from, True for the shipped weights where they fit, or False for random weights.
+        finder: "facemesh", or "fan" for the paper's S3FD and 2DFAN.
+        recogniser: "arcface", "sface", or an ONNX file.
+
+    Returns:
+        The untrained model.
     """
-    record = require_consent(consent)
     settings = Settings(
-        consent=record, method=method, preset=preset, from_base=bool(base), finder=finder, recogniser=recogniser
+        consent=require_consent(consent),
+        method=method or preset.method,
+        preset=preset,
+        parts=parts.names(),
+        from_base=bool(base),
+        finder=finder,
+        recogniser=recogniser,
     )
-    return _create(out, settings, [(source, source_face), (target, face)], base)
+    return _create(out, settings, parts, [(source, source_face), (target, face)], base)
 
 
 def create_base(
@@ -60,68 +83,30 @@ def create_base(
     *,
     consent: bool,
     preset: Preset = PRESETS["quick"],
+    method: str | None = None,
+    parts: Parts = BUILT_IN,
     finder: str = "facemesh",
     recogniser: str | None = None,
 ) -> Model:
-    """Section 4.1's first stage. Each subfolder of `folder` is one person, and so is each loose file."""
-    record = require_consent(consent)
-    if len(entries := files_by_person(folder)) < 3:
-        raise AfsError(f"{folder}: a base model needs three or more people, a subfolder or a file for each")
-    preset = replace(preset, faces=BASE_FACES)
+    """Section 4.1's first stage: extract many people's faces into a new, untrained base model.
+
+    Each subfolder of `folder` is one person, and so is each loose file. The other arguments are `create_pair`'s.
+    """
     settings = Settings(
-        consent=record,
-        method="amazingfs",
-        preset=preset,
+        consent=require_consent(consent),
+        method=method or preset.method,
+        preset=replace(preset, faces=BASE_FACES),
+        parts=parts.names(),
         is_base=True,
         from_base=False,
         finder=finder,
         recogniser=recogniser,
     )
-    return _create(out, settings, [([entry], None) for entry in entries], base=False)
-
-
-def _create(out: Path, settings: Settings, people: list[Person], base: Path | bool) -> Model:
-    from accelerate import Accelerator
-
-    _check_trainable(settings.method)
-    processes = Accelerator()
-    if processes.is_main_process:
-        if (out / INDEX).exists():
-            raise AfsError(f"{out}: already holds a model; continue it with --resume, or name a new folder")
-        with new_folder(out, INDEX) as draft:
-            _fill(draft, settings, people, base)
-    processes.wait_for_everyone()
-    return Model(out)
-
-
-def _fill(folder: Path, settings: Settings, people: list[Person], base: Path | bool) -> None:
-    preset = settings.preset
-    if not isinstance(base, bool):
-        start = Model(base).checkpoint("amazingfs")
-        load_checkpoint(start, TRAINABLE["amazingfs"].network(preset), prefix="generator.")  # to see that it fits
-        copy_file(start, folder / SHIPPED_BASE.name)
-    finder, recogniser = make_finder(settings.finder), recogniser_for(settings)
-    masker = Segmenter().visible if preset.generator.segmenter else outline_masker
-    faces = [
-        extract(paths, masker, limit=preset.faces, face=number, finder=finder, recogniser=recogniser)
-        for paths, number in people
-    ]
-    Model.write(folder, settings.model_copy(update={"people": len(faces)}), faces)
-
-
-def _check_trainable(method: str) -> None:
-    if method not in (*TRAINABLE, "warp"):
-        raise AfsError(f"{method}: not a method that can be trained; choose from {', '.join(TRAINABLE)}, warp")
-
-
-def recogniser_for(settings: Settings) -> Recogniser | None:
-    """The recogniser that tells a model's people apart, if there is one."""
-    return named_recogniser(settings.recogniser) if settings.recogniser else own_recogniser()
-
-
-def identity_teacher(settings: Settings, preset: Preset) -> Recogniser | None:
-    """The recogniser behind Eq. 12, if the preset has that loss: the model's own, or else SFace."""
-    return (recogniser_for(settings) or named_recogniser("sface")) if preset.losses.identity else None
+    if settings.method not in preset.generators:
+        raise AfsError(f"{settings.method}: a base model trains {' or '.join(preset.generators)}")
+    if len(entries := files_by_person(folder)) < 3:
+        raise AfsError(f"{folder}: a base model needs three or more people, a subfolder or a file for each")
+    return _create(out, settings, parts, [([entry], None) for entry in entries], base=False)
 
 
 def train(
@@ -129,33 +114,63 @@ def train(
     *,
     consent: bool,
     method: str | None = None,
+    parts: Parts | None = None,
     seconds: float | None = None,
     steps: int | None = None,
     watch: Watcher | None = None,
+    after_save: Callable[[Progress, Task], None] | None = None,
     quiet: bool = False,
 ) -> Progress:
-    """Train one of the model's methods, or go on from its checkpoint.
+    """Train one of the model's methods, or continue from its checkpoint. One folder takes one training at a time.
 
-    Without `seconds` or `steps` it runs to the end of its budget. With them, it trains for that much more.
+    Args:
+        model: From `create_pair`, `create_base` or `Model`.
+        consent: States that everyone shown is an adult who agreed.
+        method: By default, the model's own.
+        parts: Custom blocks and losses. By default, those that the model was made or opened with. Once a generator
+            has weights, they must be the same.
+        seconds: Train for this much longer. Without it or `steps`, train to the end of the budget.
+        steps: The same in steps, which repeats exactly.
+        watch: Called about once a second. Returning True pauses the training.
+        after_save: Called after each checkpoint.
+        quiet: Print neither the device nor a progress bar.
+
+    Returns:
+        How far the method has been trained, with its loss history.
     """
     require_consent(consent)
-    method, preset = method or model.settings.method, model.settings.preset
-    _check_trainable(method)
-    if method == "warp":
+    method = method or model.settings.method
+    _check_method(method, model.settings.preset, parts or BUILT_IN)
+    if not METHODS[method].learns:
         return Progress()
-    checkpoint = model.checkpoint(method)
-    resume = checkpoint.exists()
-    torch.manual_seed(preset.schedule.seed)
-    teacher = identity_teacher(model.settings, preset) if method == "amazingfs" else None
-    task = TRAINABLE[method].task(model.people, preset, teacher)
-    if method == "amazingfs" and not resume:
-        _start_from_base(task, model)
-    schedule = preset.schedule.lasting(seconds, steps)
-    return fit(task, schedule, checkpoint, resume=resume, extend=bool(seconds or steps), watch=watch, quiet=quiet)
+    processes = Processes()
+    with model.locked() if processes.is_main else nullcontext():
+        if parts is not None:
+            _adopt(model, parts, save=processes.is_main)
+        processes.wait()
+        checkpoint = model.checkpoint(method)
+        resume = checkpoint.exists()
+        task = MethodTask(model, method, parts=model.parts_for(method, training=True))
+        if not resume and (start := starting_weights(model, method)):
+            load_checkpoint(start, task.generator, prefix="generator.")
+        return fit(
+            task,
+            model.settings.preset.schedule.lasting(seconds, steps),
+            checkpoint,
+            resume=resume,
+            extend=bool(seconds or steps),
+            watch=watch,
+            after_save=after_save,
+            quiet=quiet,
+        )
 
 
 def adapt_segmenter(model: Model, *, consent: bool, labels: Path | None = None, seconds: float | None = None) -> Model:
-    """Fine-tune AmazingSeg on the target's faces and on the frames annotated in `labels`, and mask both people anew."""
+    """Fine-tune AmazingSeg on the target's faces and on the frames annotated in `labels`, for `seconds` or 10.
+
+    Returns:
+        The model, opened again, with both people's masks made by the new segmenter.
+    """
     require_consent(consent)
     annotated, faults = load_labels(labels) if labels else ([], [])
     for fault in faults:
@@ -163,13 +178,55 @@ def adapt_segmenter(model: Model, *, consent: bool, labels: Path | None = None, 
     if labels and not annotated:
         raise AfsError(f"{labels}: holds no readable labels")
     target = model.target
-    segmenter = adapt(model.segmenter(), target.crops(MASK_SIZE), target.points, annotated, seconds=seconds or 10)
-    segmenter.save(model.checkpoint("segmenter"))
-    return Model.write(model.folder, model.settings, [with_masks(faces, segmenter.visible) for faces in model.people])
+    processes = Processes()
+    with model.locked() if processes.is_main else nullcontext():
+        segmenter = adapt(model.segmenter(), target.crops(MASK_SIZE), target.points, annotated, seconds=seconds or 10)
+        if processes.is_main:
+            segmenter.save(model.checkpoint("segmenter"))
+            Model.write(model.folder, model.settings, [with_masks(faces, segmenter.visible) for faces in model.people])
+    processes.wait()
+    return Model(model.folder, model.parts)
 
 
-def _start_from_base(task: Task, model: Model) -> None:
-    own = model.folder / SHIPPED_BASE.name
-    fits = replace(model.settings.preset.generator, segmenter=True) == PRESETS["quick"].generator
-    if own.exists() or (fits and model.settings.from_base):
-        load_checkpoint(own if own.exists() else SHIPPED_BASE, task.get_submodule("generator"), prefix="generator.")
+def _create(out: Path, settings: Settings, parts: Parts, people: list[Person], base: Path | bool) -> Model:
+    _check_method(settings.method, settings.preset, parts)
+    processes = Processes()
+    if processes.is_main:
+        if (out / INDEX).exists():
+            raise AfsError(f"{out}: already holds a model; continue it with --resume, or name a new folder")
+        with new_folder(out, INDEX) as draft:
+            if not isinstance(base, bool):
+                copy_base(Model(base), draft, settings, parts)
+            _extract_into(draft, settings, people)
+    processes.wait()
+    return Model(out, parts)
+
+
+def _extract_into(folder: Path, settings: Settings, people: list[Person]) -> None:
+    finder = make_finder(settings.finder)
+    recogniser = settings.load_recogniser()
+    masker = Segmenter().visible if settings.preset.segmenter else outline_masker
+    faces = [
+        extract(paths, masker, limit=settings.preset.faces, face=number, finder=finder, recogniser=recogniser)
+        for paths, number in people
+    ]
+    Model.write(folder, settings.model_copy(update={"people": len(faces)}), faces)
+
+
+def _check_method(method: str, preset: Preset, parts: Parts) -> None:
+    if method not in own_methods():
+        raise AfsError(f"{method}: not a method that can be trained; choose from {', '.join(own_methods())}")
+    if parts != BUILT_IN and method not in preset.generators:
+        raise AfsError(f"{method}: takes no custom parts; they are for {' and '.join(preset.generators)}")
+
+
+def _adopt(model: Model, parts: Parts, save: bool) -> None:
+    """Use `parts` from now on. Their names are recorded only while no weights were made with other parts."""
+    model.parts = parts
+    methods = model.settings.preset.generators
+    has_weights = any(model.checkpoint(name).exists() for name in methods)
+    has_base = any(model.base_checkpoint(name).exists() for name in methods)
+    if not has_weights and (not has_base or parts.names().blocks == model.settings.parts.blocks):
+        model.settings.parts = parts.names()
+        if save:
+            model.settings.save(model.folder)

@@ -25,7 +25,7 @@ def test_each_model_is_run_once_and_no_table_repeats_one(budget):
     for key, table in TABLES.items():
         presets = {row.variant.preset(budget) for row in table.rows}
         assert len(presets) == len(table.rows)
-        assert key == "gan" or not any(preset.generator.guide for preset in presets)
+        assert key == "gan" or not any(preset.method == "guided" for preset in presets)
 
 
 def test_only_differences_beyond_the_seeds_noise_are_claimed():
@@ -48,8 +48,8 @@ def test_the_scored_faces_are_not_trained_on_and_amazingseg_saves_occluders(pair
     assert np.array_equal(np.concatenate([trained.points, scored.points]), pair.target.points)
     held_out = HeldOut(scored)
 
-    def paint_blue(shots):
-        return [DrawnFace(np.full((64, 64, 3), (0, 0, 255), np.uint8)) for _ in shots]
+    def paint_blue(faces):
+        return [DrawnFace(np.full((64, 64, 3), (0, 0, 255), np.uint8)) for _ in faces]
 
     with_it, without = (held_out.score(paint_blue, segmenter)["occluder_kept"] for segmenter in (True, False))
     assert with_it > 70 and without < 20

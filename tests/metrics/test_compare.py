@@ -102,7 +102,7 @@ def test_a_photo_from_the_command_line(pair, photo, recognisers, tmp_path, capsy
     assert main(list(map(str, ["compare", pair.folder, photo, "--out", tmp_path, "--consent", *options]))) == 0
     assert "Not run: faceswap-style: it is not trained yet" in capsys.readouterr().out
     comparison = Comparison.load(tmp_path)
-    assert list(comparison.results.values()) == ["amazingfs.png", "warp.png", "added-same.png"]
+    assert list(comparison.results.values()) == ["guided.png", "warp.png", "added-same.png"]
     assert comparison.measures["warp"]["id"].mean > comparison.measures["same"]["id"].mean + 0.15
     assert not {"mouth_r", "flicker"} & comparison.measures["warp"].keys() and not comparison.not_independent
     assert verify(tmp_path / "grid.png").c2pa == "valid"
@@ -128,9 +128,9 @@ def test_a_recogniser_that_gave_the_identity_loss_is_no_fair_judge(pair, recogni
     trainer, judge = (Recogniser(recognisers / name) for name in ("trainer.onnx", "judge.onnx"))
     renamed = Recogniser(shutil.copyfile(trainer.path, tmp_path / "judge.onnx"))
     with_loss = pair.settings.model_copy(update={"preset": PRESETS["paper"], "recogniser": str(trainer.path)})
-    assert [taught(one, with_loss) for one in (trainer, renamed, judge)] == [True, True, False]
-    preset = replace(PRESETS["paper"], losses=replace(PRESETS["paper"].losses, identity=0))
-    assert not taught(trainer, with_loss.model_copy(update={"preset": preset}))
+    assert [taught(one, with_loss, "amazingfs") for one in (trainer, renamed, judge)] == [True, True, False]
+    preset = replace(PRESETS["paper"], amazingfs=PRESETS["quick"].amazingfs)
+    assert not taught(trainer, with_loss.model_copy(update={"preset": preset}), "amazingfs")
 
 
 def test_the_first_format_still_opens():

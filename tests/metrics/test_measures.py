@@ -32,7 +32,7 @@ class Talk:
         self.scorer = Scorer(self.looks(self.pictures))
 
     def looks(self, pictures):
-        return self.track.looks(map(Frame.from_rgb, pictures, self.track.times))
+        return self.track.faces_in(map(Frame.from_rgb, pictures, self.track.times))
 
     def readings(self, pictures):
         return self.scorer(self.looks(pictures))

@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 import torch
 
+from afs.methods.guided import GuidedGenerator
 from afs.nets.config import AdaINConfig, GeneratorConfig, STAMConfig
 from afs.nets.discriminator import Discriminators
 from afs.nets.generator import Generator
 from afs.presets import PRESETS
-from afs.warp.guide import GUIDE_CHANNELS, guide_input
 
-SMALL = GeneratorConfig(size=32, dim=4, code=8)
+SMALL = GeneratorConfig(size=32, dim=4, latent=8)
 SWITCHES = [
     {},
     {"stam": None},
@@ -18,17 +18,17 @@ SWITCHES = [
     {"adain": None},
     {"adain": AdaINConfig(False, False, False)},
     {"multi_scale": False},
-    {"guide": True},
-    {"guide": True, "fold": 2, "size": 64},
+    {"fold": 2, "size": 64},
 ]
 
 
+@pytest.mark.parametrize("kind", [Generator, GuidedGenerator])
 @pytest.mark.parametrize("switches", SWITCHES, ids=str)
-def test_every_switch_draws_each_scale_and_listens_to_the_identity(switches):
+def test_every_switch_draws_each_scale_and_listens_to_the_identity(kind, switches):
     torch.manual_seed(0)
     config = replace(SMALL, **switches)
-    generator, size = Generator(config), config.size
-    x = torch.randn(2, GUIDE_CHANNELS if config.guide else 3, size, size)
+    generator, size = kind(config), config.size
+    x = torch.randn(2, kind.input_channels, size, size)
     one, other = (generator(x, generator.identity(gain * torch.randn(1, 3, size, size))) for gain in (0.1, 1))
     assert [image.shape for image in one] == [(2, 3, side, side) for side in config.sizes]
     assert not torch.allclose(one[-1], other[-1], atol=1e-5)
@@ -45,21 +45,13 @@ def test_a_growing_generator_draws_the_same_small_scales():
 
 
 def test_presets_have_the_promised_sizes():
-    assert 1e6 < sum(p.numel() for p in Generator(PRESETS["quick"].generator).parameters()) < 3e6
+    assert 1e6 < sum(p.numel() for p in GuidedGenerator(PRESETS["quick"].guided.generator).parameters()) < 3e6
     paper = PRESETS["paper"]
-    assert (paper.generator.sizes, paper.batch, paper.generator.guide) == ([32, 64, 128, 256], 4, False)
+    assert (paper.amazingfs.generator.sizes, paper.amazingfs.batch, paper.method) == (
+        [32, 64, 128, 256],
+        4,
+        "amazingfs",
+    )
     assert (paper.schedule.steps, paper.schedule.betas) == (500_000, (0.5, 0.999))
     rates = [paper.schedule.learning_rate(step, 0) for step in (0, 99_999, 100_000, 200_000)]
     assert rates == pytest.approx([2e-4, 2e-4, 2e-4 * 0.97, 2e-4 * 0.97**2])
-
-
-def test_the_guide_takes_the_targets_light_and_mouth_but_not_its_features():
-    source, target = torch.zeros(1, 3, 64, 64), torch.full((1, 3, 64, 64), -0.5)
-    target[..., 20:23, 20:23] = -1  # a mole
-    target[..., 44:48, 28:36] = 1  # teeth
-    parts = torch.zeros(1, 3, 64, 64)
-    parts[:, 0, 4:60, 4:60] = parts[:, 2, 44:48, 28:36] = 1
-    inputs = guide_input(source, target, target, parts, torch.ones(1, 1, 64, 64), torch.zeros(1, 2))[0]
-    assert inputs[0, 21, 21] == pytest.approx(-0.5, abs=0.02)
-    assert inputs[0, 46, 32] == pytest.approx(1)
-    assert inputs[3].abs().max() < 0.01  # the mole is usual, so the cue does not show it

@@ -78,7 +78,7 @@ def test_on_zero_gpu_a_turn_is_one_call_and_falls_back_to_the_cpu(monkeypatch):
         upload(desk, "source", PORTRAITS[0])
         desk.swap(visitor := upload(desk, "target", PORTRAITS[1]), True, 3, None, None)
         assert visitor.job.ended.wait(300) and visitor.job.error is None
-        assert calls and visitor.work.method == "amazingfs"
+        assert calls and visitor.work.method == "guided"
         desk.train(visitor, 1)
         assert visitor.job.ended.wait(300) and visitor.job.error is None
         assert len(calls) > 1 and visitor.work.training["left"] == 0 and visitor.work.training["preview"]

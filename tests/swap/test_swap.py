@@ -17,7 +17,7 @@ from afs.faces.landmarks import LIPS, gap
 from afs.faces.recognise import Recogniser
 from afs.media.reader import open_media
 from afs.media.verify import verify
-from afs.methods.guided import Guided
+from afs.methods.guided import GuidedDrawer
 from afs.swap.blend import blend
 from afs.swap.pipeline import swap
 from afs.swap.threads import ahead
@@ -35,7 +35,7 @@ def faces(path, step=4):
     return [np.array(part) for part in zip(*found, strict=True)]
 
 
-@pytest.mark.parametrize("method", ["amazingfs", "warp"])
+@pytest.mark.parametrize("method", ["guided", "warp"])
 def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
     method, short_clip, recognisers, tmp_path
 ):
@@ -57,23 +57,23 @@ def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
 
 
 def test_what_covers_the_face_is_left_exactly_as_it_was(pair):
-    shot = aligned_faces(pair.target.spread(1))[0]
-    shot.visible[70:90, 40:70] = 0
+    aligned = aligned_faces(pair.target.spread(1))[0]
+    aligned.visible[70:90, 40:70] = 0
     moved = np.dstack(np.meshgrid(*[np.linspace(0.02, 1.02, 128, dtype=np.float32)] * 2))
-    result = blend(shot, DrawnFace(np.zeros((128, 128, 3), np.uint8), origin=moved))
-    assert np.array_equal(result[142:178, 82:138], shot.patch[142:178, 82:138])
+    result = blend(aligned, DrawnFace(np.zeros((128, 128, 3), np.uint8), origin=moved))
+    assert np.array_equal(result[142:178, 82:138], aligned.patch[142:178, 82:138])
     assert result[100:120, 110:150].max() == 0
 
-    shot.visible[:, :45] = 0  # hair over one side, right up to the outline
-    result = blend(shot, DrawnFace(np.zeros((128, 128, 3), np.uint8)))
-    assert np.array_equal(result[80:170, :88], shot.patch[80:170, :88])
+    aligned.visible[:, :45] = 0  # hair over one side, right up to the outline
+    result = blend(aligned, DrawnFace(np.zeros((128, 128, 3), np.uint8)))
+    assert np.array_equal(result[80:170, :88], aligned.patch[80:170, :88])
 
 
 def test_the_swap_fades_out_towards_profile(pair):
-    shot, black = aligned_faces(pair.target.spread(1))[0], DrawnFace(np.zeros((128, 128, 3), np.uint8))
-    shot.visible[:] = 1
-    turned = (replace(shot, points=posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))) for yaw in (30, 50, 70))
-    left = [blend(one, black)[128, 128].sum() / shot.patch[128, 128].sum() for one in turned]
+    aligned, black = aligned_faces(pair.target.spread(1))[0], DrawnFace(np.zeros((128, 128, 3), np.uint8))
+    aligned.visible[:] = 1
+    turned = (replace(aligned, points=posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))) for yaw in (30, 50, 70))
+    left = [blend(one, black)[128, 128].sum() / aligned.patch[128, 128].sum() for one in turned]
     assert left == pytest.approx([0, 0.5, 1], abs=0.05)
 
 
@@ -117,7 +117,7 @@ def test_a_picture_with_no_face_gets_one_line_and_leaves_nothing(pair, tmp_path,
 def test_the_paper_generator_trains_and_swaps_from_the_command_line(short_clip, tmp_path, capsys):
     model, out = tmp_path / "model", tmp_path / "out.mp4"
     files = ["--source", str(PORTRAITS[0]), "--target", str(short_clip)]
-    assert main(["train", *files, *f"--out {model} --consent --no-guide --steps 2 --adapt 0.2".split()]) == 0
+    assert main(["train", *files, *f"--out {model} --consent --method amazingfs --steps 2 --adapt 0.2".split()]) == 0
     assert verify(model / "preview.png").c2pa == "valid"
     assert (model / "segmenter.safetensors").exists()
     command = f"swap {model} {short_clip} --out {out} --consent".split()
@@ -170,9 +170,11 @@ def test_photos_as_people_save_them_swap_like_clean_ones_in_either_role(name, sa
 
 
 def test_the_generator_draws_the_features_but_cannot_bring_a_wall_to_the_rim(pair):
-    looks, (shot,) = [Appearance.of(pair.source)] * 2, aligned_faces(pair.source.spread(1))
-    face = Guided(*looks, lambda inputs: 0 * inputs[:, :3] + torch.tensor([-1, -1, 1])[:, None, None])([shot])[0].face
-    x, y = (len(face) * shot.points[:, :2]).astype(int).T
+    people, (aligned,) = [Appearance.of(pair.source)] * 2, aligned_faces(pair.source.spread(1))
+    face = GuidedDrawer(*people, lambda inputs: 0 * inputs[:, :3] + torch.tensor([-1, -1, 1])[:, None, None])(
+        [aligned]
+    )[0].face
+    x, y = (len(face) * aligned.points[:, :2]).astype(int).T
     blueness = face[y, x, 2].astype(int) - face[y, x, 0]
     assert blueness[[132, 58, 361, 288, 127, 356]].max() < 40  # cheeks and temples
     assert blueness[[1, 33, 263, 61, 291]].min() > 150  # the nose, and the corners of the eyes and the mouth

@@ -13,26 +13,18 @@ import torch
 from afs.cli import main
 from afs.demo import PORTRAITS
 from afs.errors import AfsError
-from afs.faces.recognise import Recogniser
-from afs.methods.amazingfs import AmazingFS
 from afs.model.checkpoint import read_checkpoint
 from afs.model.folder import Model
-from afs.nets.config import GeneratorConfig
 from afs.presets import PRESETS
 from afs.swap.pipeline import swap
 from afs.training import loop
+from afs.training.task import MethodTask
 from afs.training.train import create_pair, train
-
-TINY = replace(PRESETS["quick"], generator=GeneratorConfig(size=32, dim=4, code=8, guide=True), batch=2)
-
-
-def fresh(pair, folder, preset=TINY):
-    people = [faces.spread(6) for faces in pair.people]
-    return Model.write(folder, pair.settings.model_copy(update={"preset": preset}), people)
+from tests.training.tiny import SMALL, TINY, fresh
 
 
 def weights(model):
-    return read_checkpoint(model.checkpoint("amazingfs"), "generator.")[0]
+    return read_checkpoint(model.checkpoint("guided"), "generator.")[0]
 
 
 def same(a, b):
@@ -52,12 +44,12 @@ def test_a_paused_training_resumes_to_the_very_same_weights(pair, tmp_path, monk
     assert train(halves, consent=True, steps=2).step == 8
 
 
-def test_the_paper_preset_grows_and_lowers_its_loss(pair, recognisers, monkeypatch):
+def test_the_paper_preset_grows_and_lowers_its_loss(pair, recognisers, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "REPORT_SECONDS", 0)
     paper = PRESETS["paper"]
-    preset = replace(paper, generator=replace(paper.generator, size=32, dim=8), batch=2)
-    torch.manual_seed(0)
-    task = AmazingFS([faces.spread(2) for faces in pair.people], preset, Recogniser(recognisers / "trainer.onnx"))
+    settings = replace(paper.amazingfs, generator=replace(paper.amazingfs.generator, size=32, dim=8), batch=2)
+    model = fresh(pair, tmp_path, replace(paper, amazingfs=settings), recogniser=str(recognisers / "trainer.onnx"))
+    task = MethodTask(model, "amazingfs", [faces.spread(2) for faces in pair.people])
 
     def generator_loss():
         terms = task(np.random.default_rng(0), 1.0)
@@ -72,8 +64,8 @@ def test_the_paper_preset_grows_and_lowers_its_loss(pair, recognisers, monkeypat
 
 
 def test_the_gan_losses_each_move_only_their_own_network(pair):
-
-    task = AmazingFS(pair.people, replace(TINY, losses=replace(TINY.losses, adversarial=0.1)).without_guide())
+    settings = replace(SMALL, losses=replace(SMALL.losses, adversarial=0.1))
+    task = MethodTask(pair, "amazingfs", preset=replace(TINY, amazingfs=settings))
     for loss, moved, still in (
         ("adversarial", "generator", "discriminators"),
         ("discriminator", "discriminators", "generator"),
@@ -87,7 +79,7 @@ def test_the_gan_losses_each_move_only_their_own_network(pair):
 def test_a_full_disk_or_a_divergence_leaves_the_last_checkpoint(pair, tmp_path, monkeypatch):
     model = fresh(pair, tmp_path / "model")
     train(model, consent=True, steps=2)
-    before = model.checkpoint("amazingfs").read_bytes()
+    before = model.checkpoint("guided").read_bytes()
 
     def fill(path, content):
         path.write_text("half")
@@ -100,12 +92,12 @@ def test_a_full_disk_or_a_divergence_leaves_the_last_checkpoint(pair, tmp_path, 
         with monkeypatch.context() as patch, pytest.raises(AfsError, match=words):
             patch.setattr(target, fault)
             train(model, consent=True, steps=1)
-        assert model.checkpoint("amazingfs").read_bytes() == before
+        assert model.checkpoint("guided").read_bytes() == before
     assert train(model, consent=True, steps=1).step == 3
     assert not list(model.folder.glob(".*"))
 
 
-@pytest.mark.parametrize("name", ["model.json", "amazingfs.safetensors", "faces/1.safetensors"])
+@pytest.mark.parametrize("name", ["model.json", "guided.safetensors", "faces/1.safetensors"])
 def test_a_damaged_model_is_named_and_never_overwritten(pair, tmp_path, short_clip, name):
     folder = Path(shutil.copytree(pair.folder, tmp_path / "model"))
     broken = (folder / name).read_bytes()[:200]
@@ -115,12 +107,6 @@ def test_a_damaged_model_is_named_and_never_overwritten(pair, tmp_path, short_cl
     with pytest.raises(AfsError, match="already holds a model"):
         create_pair(PORTRAITS, [short_clip], folder, consent=True)
     assert (folder / name).read_bytes() == broken
-
-
-def test_a_model_of_format_1_opens_swaps_and_resumes(tmp_path):
-    model = Model(shutil.copytree(Path(__file__).parent / "model-format-1", tmp_path / "model"))
-    assert swap(model, PORTRAITS[1], tmp_path / "out.png", consent=True).faces == 1
-    assert train(model, consent=True, steps=1).step == 3
 
 
 def test_a_base_model_is_trained_on_a_folder_of_people_and_a_pair_starts_from_it(tmp_path, short_clip, capsys):

@@ -127,7 +127,7 @@ def test_a_downloaded_model_swaps_again_but_not_in_an_open_app(maker, guest, str
         archive.writestr("../notes.txt", "not a model's file")
     assert refusal(stranger.upload("source", model)).startswith("mine.zip: an app that is open to others takes no")
     guest.swap(model, PORTRAIT).raise_for_status()
-    assert guest.wait()["work"]["method"] == "amazingfs"
+    assert guest.wait()["work"]["method"] == "guided"
     (result := tmp_path / "result.jpg").write_bytes(guest.get("files/after").content)
     assert verify(result).c2pa == "valid"
     assert not any("notes" in name for name in zipfile.ZipFile(io.BytesIO(guest.get("files/model").content)).namelist())

@@ -104,7 +104,7 @@ def test_upload_train_refresh_stop_play_download_verify_and_delete(visit, app, c
     result = download(page, "Download the swap", tmp_path)
     marks = verify(result)
     assert marks.watermark and marks.c2pa == "valid" and marks.consent
-    assert "amazingfs.safetensors" in zipfile.ZipFile(download(page, "Download the model", tmp_path)).namelist()
+    assert "guided.safetensors" in zipfile.ZipFile(download(page, "Download the model", tmp_path)).namelist()
 
     page.get_by_role("link", name="Verify").click()
     expect(page.get_by_text("No mark does not prove that a clip is real")).to_be_visible()
@@ -141,7 +141,7 @@ def test_recording_gives_a_face_and_the_sample_takes_one_click(visit, swapped):
 
 def test_compare_with_another_tool_scrub_and_make_a_study(visit, swapped, clip):
     page = visit("compare", swapped)
-    page.get_by_label("amazingfs").uncheck()
+    page.get_by_label("guided").uncheck()
     expect(choose(page, "added", clip).get_by_alt_text("Face 1")).to_be_visible()
     page.get_by_label("The tool's name").fill("Mine")
     press(page, "Compare")

@@ -3,7 +3,8 @@
 const MORE_SECONDS = 60;
 const CAPTIONS = {
   warp: "First look: a plain warp of the face, with no network",
-  amazingfs: "AmazingFS, with our guide",
+  amazingfs: "AmazingFS, the paper's generator",
+  guided: "AmazingFS, with our guide",
 };
 const slots = [new Slot("source"), new Slot("target")];
 const player = new Player(part("player"));

@@ -10,11 +10,12 @@ from onnx import TensorProto, helper, numpy_helper
 from afs.errors import AfsError
 from afs.faces.aligned import aligned_faces
 from afs.faces.recognise import five_points
-from afs.methods import pretrained
-from afs.methods.registry import METHODS, trained_network
+from afs.methods import blendswap, inswapper, published, simswap
+from afs.methods.load import load_drawer
 
 UNIT = np.eye(1, 512, 7, dtype=np.float32)
 PICTURE = [3, 256, 256]
+SWAPPERS = {"inswapper": inswapper, "simswap": simswap, "blendswap": blendswap}
 
 
 def graph(path, inputs, text, **constants):
@@ -66,35 +67,35 @@ def models(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", pretrained.PRETRAINED)
+@pytest.mark.parametrize("name", SWAPPERS)
 def test_a_face_goes_through_and_comes_back_in_place(name, models, pair):
-    [shot] = aligned_faces(pair.target.spread(1))
-    face, matrix = pretrained.PRETRAINED[name].load(pair.source)(shot.patch, 256 * shot.points)
-    expected = cv2.warpAffine(shot.patch, matrix, face.shape[:2])
+    [aligned] = aligned_faces(pair.target.spread(1))
+    face, matrix = SWAPPERS[name].load(pair.source)(aligned.patch, 256 * aligned.points)
+    expected = cv2.warpAffine(aligned.patch, matrix, face.shape[:2])
     middle = np.s_[len(face) // 4 : -len(face) // 4, len(face) // 4 : -len(face) // 4]
     assert cv2.absdiff(face, expected)[middle].mean() < 1
-    eyes = cv2.transform(five_points(256 * shot.points)[None, :2], matrix)[0].mean(0) / len(face)
+    eyes = cv2.transform(five_points(256 * aligned.points)[None, :2], matrix)[0].mean(0) / len(face)
     height = {"inswapper": 0.403, "simswap": 0.457, "blendswap": 0.469}[name]
     assert eyes == pytest.approx((0.5, height), abs=0.03)
-    [drawn] = METHODS[name](pair, trained_network(pair, name), pair.target)([shot])
+    [drawn] = load_drawer(pair, name)([aligned])
     soft, moved = (cv2.GaussianBlur(x, (0, 0), 2) for x in (drawn.face, np.roll(drawn.face, 1, 0)))
-    wanted = cv2.GaussianBlur(shot.patch, (0, 0), 2)  # a small crop loses the finest detail
+    wanted = cv2.GaussianBlur(aligned.patch, (0, 0), 2)  # a small crop loses the finest detail
     assert cv2.absdiff(soft, wanted).mean() < min(1, cv2.absdiff(moved, wanted).mean() / 2)
 
 
 def test_our_arcface_crop_is_insightfaces(pair):
     crop, points = pair.source.crops(128)[0], 128 * pair.source.points[0]
-    ours = pretrained._picture(pretrained._cut(crop, points, pretrained.ARCFACE_CROP, 112)[0])
+    ours = published.to_image(published.cut(crop, points, published.ARCFACE_CROP, 112)[0])
     assert cv2.absdiff(ours, norm_crop(crop, five_points(points) - 0.5))[8:-8, 8:-8].mean() < 0.5  # its border is black
 
 
 def test_a_missing_damaged_or_different_file_is_named(models, pair):
     (models / "crossface_simswap.onnx").unlink()
     with pytest.raises(AfsError, match=r"simswap cannot run: put crossface_simswap\.onnx from"):
-        trained_network(pair, "simswap")
+        load_drawer(pair, "simswap")
     (models / "inswapper_128.onnx").replace(models / "blendswap_256.onnx")
     with pytest.raises(AfsError, match=r"blendswap_256\.onnx: not the published model"):
-        METHODS["blendswap"](pair, None, pair.target)
+        load_drawer(pair, "blendswap")
     (models / "inswapper_128.onnx").write_text("<html>Not found</html>")
     with pytest.raises(AfsError, match=r"inswapper_128\.onnx: not a readable ONNX model"):
-        METHODS["inswapper"](pair, None, pair.target)
+        load_drawer(pair, "inswapper")

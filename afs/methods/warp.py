@@ -1,0 +1,117 @@
+"""`warp`: the source's textures, warped onto the target's landmarks and relit. It is ours, and needs no training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from afs.faces.align import resize
+from afs.faces.aligned import AlignedFace, DrawnFace
+from afs.faces.faceset import MASK_SIZE, FaceSet
+from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
+from afs.faces.shape import attitude, shut, wanted_shape
+from afs.methods.interface import Drawer, Method
+from afs.model.folder import Model
+from afs.tensors import to_images, to_tensor
+from afs.warp.appearance import Appearance
+from afs.warp.guide import guide_input
+from afs.warp.texture import grade, teeth_brightness
+
+OPEN = 0.4  # jaw opening, the last value of `attitude`, above which teeth show
+LARGE = 300  # pixels across a crop in the frame, above which a face is worth drawing at 384
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How one face is warped to the shape that the result should have."""
+
+    face: AlignedFace
+    texture: np.ndarray  # the source's texture for this pose and expression
+    usual: np.ndarray  # the target's texture for the same
+    uv: np.ndarray  # (S, S, 2): each pixel's position in a texture
+    origin: np.ndarray  # (S, S, 2): each pixel's position in the target's crop
+    target: np.ndarray  # (S, S, 3): the target's crop, warped to the new shape
+
+
+def teeth_gain(source: Appearance, target: Appearance) -> float:
+    """The gain that makes the target's teeth as bright as the source's. 1 if either never shows any."""
+    shown = [person.textures[person.attitudes[:, 3] > OPEN] for person in (source, target)]
+    if not all(map(len, shown)):
+        return 1.0
+    return float(np.clip(teeth_brightness(shown[0]) / teeth_brightness(shown[1]), 0.7, 1.15))
+
+
+class WarpDrawer:
+    """Draws the guide at `size` pixels, and adds finer detail from the source's textures."""
+
+    def __init__(self, source: Appearance, target: Appearance, size: int = 128) -> None:
+        self.source = replace(source, textures=grade(source.textures, target.textures))
+        self.target = target
+        self.size = size
+        self.teeth = teeth_gain(source, target)
+
+    def __call__(self, faces: Sequence[AlignedFace]) -> list[DrawnFace]:
+        layouts = [self.lay_out(face) for face in faces]
+        inputs = self.inputs(layouts)
+        images, from_target = self.render(inputs, layouts)
+        outlines = inputs[:, 4].numpy()
+        drawn = []
+        for layout, image, mask, outline in zip(layouts, to_images(images), from_target.numpy(), outlines, strict=True):
+            image = self._add_detail(image, layout, mask)
+            drawn.append(DrawnFace(image, resize(outline, MASK_SIZE), enlarge(layout.origin, MASK_SIZE)))
+        return drawn
+
+    def lay_out(self, face: AlignedFace) -> Layout:
+        """Choose the result's shape, and the textures to fill it with."""
+        wanted = wanted_shape(face.points, self.source.rest, self.target.rest)
+        ringed = with_ring(face.points)
+        uv, origin = warp_maps(np.vstack([wanted, ringed[len(wanted) :]]), [atlas(), ringed], self.size)
+        shown = attitude(face.points)
+        weights = self.source.weights(shown)
+        # The cue must add the expression that the source's texture lacks, and no more.
+        shown[2:] = weights @ self.source.attitudes[:, 2:]
+        texture = self.source.texture(weights)
+        usual = self.target.texture(self.target.weights(shown))
+        return Layout(face, texture, usual, uv, origin, sample(face.crop(self.size), origin, cv2.INTER_CUBIC))
+
+    def inputs(self, layouts: Sequence[Layout]) -> Tensor:
+        """The guide, its cue and its masks, (B, 7, size, size): see `guide_input`."""
+
+        def warped(texture: np.ndarray, layout: Layout) -> np.ndarray:
+            return sample(resize(texture, min(len(texture), 2 * self.size)), layout.uv)
+
+        source = to_tensor(np.stack([warped(at.texture, at) for at in layouts]))
+        usual = to_tensor(np.stack([warped(at.usual, at) for at in layouts]))
+        target = to_tensor(np.stack([at.target for at in layouts]))
+        parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
+        visible = torch.from_numpy(np.stack([sample(at.face.visible, at.origin) for at in layouts]))[:, None]
+        lids = torch.from_numpy(np.stack([shut(at.face.small, at.face.points, self.target.rest) for at in layouts]))
+        target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
+        return guide_input(source, target, usual, parts.contiguous(), visible, lids)
+
+    def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> tuple[Tensor, Tensor]:
+        """The faces (B, 3, size, size), and masks (B, size, size) of where fine detail comes from the target."""
+        return inputs[:, :3], inputs[:, 6]
+
+    def _add_detail(self, image: np.ndarray, layout: Layout, from_target: np.ndarray) -> np.ndarray:
+        """Enlarge `image`, with the high frequencies of the source's texture, or of the target's crop in the mask."""
+        side = 1 / layout.face.to_crop.scale
+        size = min(len(layout.texture), max(2 * self.size, 384 * (side > LARGE)))
+        if size <= self.size:
+            return image
+        share = resize(from_target, size)
+        target = sample(layout.face.crop(size), enlarge(layout.origin, size))
+        fine = cv2.blendLinear(target, sample(layout.texture, resize(layout.uv, size)), share, 1 - share)
+        fine = cv2.add(fine, (8, 8, 8, 0))
+        soft = resize(resize(fine, self.size), size)
+        return cv2.multiply(resize(image, size), cv2.divide(fine, soft, scale=128), scale=1 / 128)
+
+
+def drawer(model: Model, network: None, target: FaceSet) -> Drawer:
+    return WarpDrawer(Appearance.of(model.source), Appearance.of(target, 256))
+
+
+METHOD = Method(drawer)
