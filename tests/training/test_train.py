@@ -16,7 +16,6 @@ from afs.errors import AfsError
 from afs.model.checkpoint import read_checkpoint
 from afs.model.folder import Model
 from afs.presets import PRESETS
-from afs.swap.pipeline import swap
 from afs.training import loop
 from afs.training.task import MethodTask
 from afs.training.train import create_pair, train
