@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,15 @@ def recognisers(shared):
         [sys.executable, shared / "tools/recognisers.py"], check=True, capture_output=True, text=True
     )
     return Path(built.stdout.splitlines()[-1])
+
+
+@pytest.fixture
+def symlinks(tmp_path_factory):
+    """For a test that makes symbolic links, which Windows allows only in developer mode."""
+    folder = tmp_path_factory.mktemp("symlinks")
+    with suppress(OSError):
+        (folder / "link").symlink_to(folder)
+    need((folder / "link").is_symlink(), "needs permission to make symbolic links")
 
 
 @pytest.fixture(scope="session")

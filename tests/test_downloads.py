@@ -9,6 +9,7 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import cv2
 import numpy as np
 import pytest
 from safetensors.numpy import save
@@ -20,6 +21,8 @@ from afs.errors import AfsError
 from afs.faces.fan import FanFinder, weights_folder
 from afs.faces.find import MeshFinder
 from afs.faces.recognise import ARCFACE, fetch_arcface
+from afs.files import DATA, copy_file
+from afs.media.reader import open_media
 from afs.methods.loss_networks import VGGFeatures
 from tests.faces.fan_weights import write_random_weights
 
@@ -125,6 +128,29 @@ def test_a_model_that_was_copied_in_part_is_named(name, load, tmp_path, monkeypa
     monkeypatch.setenv("AFS_MODELS", str(tmp_path))
     with pytest.raises(AfsError, match=f"{name}: the file is damaged or cut short"):
         load()
+
+
+def test_an_empty_model_file_is_named(tmp_path, monkeypatch):
+    (tmp_path / "blazeface.tflite").touch()
+    monkeypatch.setenv("AFS_MODELS", str(tmp_path))
+    with pytest.raises(AfsError, match=r"blazeface\.tflite: the file is damaged"):
+        MeshFinder()
+
+
+def test_the_face_models_load_from_a_path_that_is_not_ascii(tmp_path, monkeypatch):
+    folder = tmp_path / "Zoë 课"
+    for name in ("blazeface.tflite", "facemesh.tflite"):
+        copy_file(fetch(name), folder / name)
+    monkeypatch.setenv("AFS_MODELS", str(folder))
+    read = cv2.dnn.readNetFromTFLite
+
+    def read_as_on_windows(model):
+        if not isinstance(model, np.ndarray) and not str(model).isascii():
+            raise cv2.error("cannot open the file")
+        return read(model)
+
+    monkeypatch.setattr(cv2.dnn, "readNetFromTFLite", read_as_on_windows)
+    assert len(MeshFinder().find(next(open_media(DATA / "portrait-neutral.jpg").frames()))) == 1
 
 
 def test_the_papers_front_end_names_weights_that_broke_off(tmp_path, monkeypatch):

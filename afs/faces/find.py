@@ -93,9 +93,12 @@ class MeshFinder:
 
 
 def _load(name: str) -> cv2.dnn.Net:
+    content = fetch(name).read_bytes()  # on Windows, OpenCV cannot open a path that is not ASCII
+    if not content:
+        raise damaged(name)
     with _LOADING:
         try:
-            return cv2.dnn.readNetFromTFLite(str(fetch(name)))
+            return cv2.dnn.readNetFromTFLite(np.frombuffer(content, np.uint8))
         except cv2.error as error:
             raise damaged(name) from error
 
