@@ -13,8 +13,9 @@ from afs.errors import AfsError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file has no ↑, α or 课
-        sys.stdout.reconfigure(errors="replace")
+    """Run the command in `argv` (default: the process's arguments), and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file cannot encode ↑, α or 课
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="afs", description="AmazingFS: face swapping with consent and marks.")
     parser.add_argument("--version", action="version", version=f"afs {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

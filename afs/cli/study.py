@@ -1,6 +1,7 @@
 """`afs study`: rating studies."""
 
 import argparse
+import json
 from pathlib import Path
 
 from afs.cli._options import Commands, add_consent
@@ -102,7 +103,8 @@ def _report(args: argparse.Namespace) -> None:
         title, report = study.design.title, analyse(study_ratings(study), study.design.measures())
     if args.out:
         _write(args, as_page(title, as_html(report)).encode())
-    print(report.model_dump_json(indent=1) if args.json else as_text(report))
+    # pydantic writes NaN as null. json.dumps then escapes what is not ASCII, so any encoding of stdout keeps it.
+    print(json.dumps(json.loads(report.model_dump_json()), indent=1) if args.json else as_text(report))
 
 
 def _export(args: argparse.Namespace) -> None:

@@ -53,3 +53,13 @@ def test_a_report_goes_into_a_pipe_that_lacks_its_letters(tmp_path):
     (tmp_path / "r.csv").write_text("stimulus,rater,score\n课,a,1\n课,b,2\n", encoding="utf-8")
     command = [sys.executable, "-m", "afs", "study", "report", tmp_path / "r.csv"]
     assert b"Raters: 2" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+
+
+def test_names_stay_apart_in_a_pipe_that_lacks_their_letters(tmp_path):
+    (tmp_path / "r.csv").write_text("stimulus,rater,score\n公园,a,4\n教室,a,1\n", encoding="utf-8")
+    command = [sys.executable, "-m", "afs", "study", "report", tmp_path / "r.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    report = json.loads(subprocess.check_output([*command, "--json"], env=environment))
+    assert report["mos"] == {"公园": 4, "教室": 1}
+    assert report["ci95"] == {"公园": None, "教室": None}
+    assert "公园".encode("unicode_escape") in subprocess.check_output(command, env=environment)
