@@ -18,6 +18,7 @@ from afs.files import home
 from afs.study.hosting import on_space, outlives_restart
 
 SCHEMA_VERSION = 1
+CONNECT_SECONDS = 10  # psycopg would wait 130 s for a PostgreSQL server that does not answer
 
 schema = sa.MetaData()
 version = sa.Table("afs_schema", schema, sa.Column("version", sa.Integer, primary_key=True, autoincrement=False))
@@ -139,6 +140,8 @@ def _postgresql(url: str) -> sa.Engine:
     if parsed.get_backend_name() not in ("postgresql", "postgres"):
         raise problem
     import_extra("psycopg", "postgres")
+    if "connect_timeout" not in parsed.query and "PGCONNECT_TIMEOUT" not in os.environ:
+        parsed = parsed.update_query_dict({"connect_timeout": str(CONNECT_SECONDS)})
     return sa.create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
 
 

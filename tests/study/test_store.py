@@ -1,4 +1,6 @@
+import socket
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +13,7 @@ from afs.study import sitting
 from afs.study.analysis import analyse
 from afs.study.create import create_study
 from afs.study.ratings import study_ratings
-from afs.study.store import Store, open_store, raters, schema, version, votes
+from afs.study.store import Store, StoreUnavailable, open_store, raters, schema, version, votes
 from afs.study.studies import find_study, owned_study
 from tests.study.rig import sit
 
@@ -64,6 +66,17 @@ def test_a_damaged_database_or_a_wrong_url_is_named(tmp_path):
         with pytest.raises(AfsError, match="AFS_DATABASE_URL") as error:
             Store(tmp_path, url)
         assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(("default", "query"), [(2, ""), (60, "?connect_timeout=2")])
+def test_a_database_that_never_answers_times_out(default, query, tmp_path, monkeypatch):
+    monkeypatch.setattr("afs.study.store.CONNECT_SECONDS", default)
+    monkeypatch.delenv("PGCONNECT_TIMEOUT", raising=False)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        start = time.monotonic()
+        with pytest.raises(StoreUnavailable, match="timeout"):
+            Store(tmp_path, f"postgresql://user@127.0.0.1:{silent.getsockname()[1]}/afs{query}")
+    assert time.monotonic() - start < 30
 
 
 @pytest.mark.parametrize(("kind", "lasts"), [(None, False), ("tmpfs", False), ("fuse.hf-mount", True), ("nfs4", True)])
