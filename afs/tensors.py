@@ -40,5 +40,6 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     """A context that computes in bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell, and keeps float32
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and bool(capabilities.get("avx512_bf16")))
+    # An older torch cannot list the CPU's features, and keeps float32.
+    native = hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and native)

@@ -30,6 +30,7 @@ from scripts.split import BENCHMARK, clip_people
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 METHODS = own_methods()
+REBUILT = ("amazingfs", "guided", "warp")  # the methods that are also scored on the source's own clips
 OCCLUDERS = ("hands/hand1.png", "objects/tools_*.png")
 
 
@@ -100,7 +101,7 @@ def rows(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
             jobs: list[tuple[str, Any, Path]] = [("scorecard", scored, clip) for clip in clips(target)[1]]
             if method in PRESETS["quick"].generators and "occlusion" in args.tables:
                 jobs += [(f"occlusion by {kind}", scored, clip) for kind, clip in occluded(args.work, target, number)]
-            if method in METHODS[:2] and "rebuilding" in args.tables and number % 2 == 0:  # each source once
+            if method in REBUILT and "rebuilding" in args.tables and number % 2 == 0:  # each source once
                 jobs += [("rebuilding", rebuilt, clip) for clip in clips(source)[1]]
             for table, measure, clip in jobs:
                 out, who = Path(f"{folder}-{method}-{clip.stem}.mp4"), [source] * (measure is scored)
@@ -118,7 +119,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--pairs", nargs="+", default=[":".join(pair) for pair in permutations(BENCHMARK, 2)])
     parser.add_argument("--tables", nargs="*", default=["scorecard", "occlusion", "rebuilding"])
-    parser.add_argument("--without", nargs="+", choices=["guide", "segmenter"], default=[])
+    parser.add_argument("--without", nargs="+", choices=["segmenter"], default=[])
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     sys.path.append(str(SHARED / "tools"))

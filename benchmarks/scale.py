@@ -76,9 +76,9 @@ def methods(given: Inputs) -> Iterator[Timing]:
 
 def comparing(given: Inputs) -> Iterator[Timing]:
     model, clip, out = given.model, given.clip, given.work / "comparison"
-    yield "afs compare, four methods", *run(*AFS, "compare", model.folder, clip, "--out", out, "--consent")
+    yield "afs compare, every method", *run(*AFS, "compare", model.folder, clip, "--out", out, "--consent")
     if given.size == 1:
-        yield "compare(), four methods", timed(compare, model, clip, given.work / "by-library", consent=True)
+        yield "compare(), every method", timed(compare, model, clip, given.work / "by-library", consent=True)
         yield "afs study create", *run(*AFS, "study", "create", out, "--consent", "--url", "http://192.0.2.1")
 
 

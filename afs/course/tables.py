@@ -25,7 +25,8 @@ def _ours(ablation: Ablation, number: str) -> str:
         for (measure, verdict), lines in clear.groupby(["measure", "verdict"], sort=False)
     ]
     return (
-        f"**Our run:** {budget.generator.size} px, {budget.schedule.steps} steps, {found.seeds.min()} seeds a row. "
+        f"**Our run:** {budget.amazingfs.generator.size} px, {budget.schedule.steps} steps, "
+        f"{found.seeds.min()} seeds a row. "
         f"A dot is one seed, and the grey band spans those of group {TABLES[number].control}. Groups that differ "
         f"from it beyond noise (Dunnett's test at {LEVEL:.0%}): {'; '.join(differences) or 'none'}."
     )

@@ -101,14 +101,18 @@ class Model:
         """The parts to build `method` from, checked against the recorded names. Only `training` needs the losses."""
         if method not in self.settings.preset.generators:
             return BUILT_IN
-        recorded = self.settings.parts if training else self.settings.parts.blocks
-        given = self.parts.names() if training else self.parts.names().blocks
+        self.check_parts(self.parts, losses=training)
+        return self.parts
+
+    def check_parts(self, parts: Parts, losses: bool) -> None:
+        """Raise an `AfsError` unless the blocks of `parts`, and with `losses` its losses, have the recorded names."""
+        recorded = self.settings.parts if losses else self.settings.parts.blocks
+        given = parts.names() if losses else parts.names().blocks
         if given != recorded:
             raise AfsError(
                 f"{self.folder}: was made with {recorded}, but is opened with {given}. "
                 "Open it from Python with the same parts: Model(folder, parts=Parts(...))"
             )
-        return self.parts
 
     def segmenter(self) -> Segmenter:
         """AmazingSeg, with this pair's adapted weights if there are any."""

@@ -4,6 +4,7 @@ import os
 import shutil
 from datetime import timedelta
 from functools import cache
+from typing import cast
 
 import torch
 from torch import distributed
@@ -71,4 +72,4 @@ def _print_once(text: str) -> None:
 
 @cache
 def _cpu_group() -> "distributed.ProcessGroup":
-    return distributed.new_group(backend="gloo", timeout=TIMEOUT)
+    return cast("distributed.ProcessGroup", distributed.new_group(backend="gloo", timeout=TIMEOUT))

@@ -221,12 +221,13 @@ def _check_method(method: str, preset: Preset, parts: Parts) -> None:
 
 
 def _adopt(model: Model, parts: Parts, save: bool) -> None:
-    """Use `parts` from now on. Their names are recorded only while no weights were made with other parts."""
-    model.parts = parts
+    """Use `parts` from now on. A model whose weights were made with other parts refuses them."""
     methods = model.settings.preset.generators
     has_weights = any(model.checkpoint(name).exists() for name in methods)
     has_base = any(model.base_checkpoint(name).exists() for name in methods)
-    if not has_weights and (not has_base or parts.names().blocks == model.settings.parts.blocks):
-        model.settings.parts = parts.names()
-        if save:
-            model.settings.save(model.folder)
+    if has_weights or has_base:
+        model.check_parts(parts, losses=has_weights)
+    model.parts = parts
+    model.settings.parts = parts.names()
+    if save:
+        model.settings.save(model.folder)

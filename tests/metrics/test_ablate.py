@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from afs.errors import AfsError
 from afs.faces.aligned import DrawnFace
 from afs.metrics.ablate import ablate
 from afs.metrics.ablation import Ablation, Run
-from afs.metrics.findings import findings, table_of
+from afs.metrics.findings import findings, table_of, write_findings
 from afs.metrics.heldout import HeldOut, split
-from afs.metrics.rows import BUDGETS, CLASSROOM, TABLES, run_name
+from afs.metrics.rows import BUDGETS, CLASSROOM, TABLES, Variant, own_table, run_name
+from afs.parts import Parts
+from tests.training.test_parts import Gate, OtherGate
 
 ROWS = [row for table in TABLES.values() for row in table.rows]
 
@@ -78,6 +81,29 @@ def test_an_interrupted_ablation_goes_on_where_it_was(short_clip, tmp_path, caps
         ablate(["gan"], PORTRAITS[:1], [short_clip], tmp_path, **options)
 
 
+def test_a_custom_variant_gets_its_own_runs(short_clip, tmp_path):
+    def run(*variants):
+        table = own_table("My blocks", *variants)
+        budget = CLASSROOM.scheduled(steps=1)
+        return table, ablate([table], PORTRAITS, [short_clip], tmp_path, consent=True, budget=budget, seeds=1)
+
+    gate = Variant("gate", parts=Parts(attention=Gate))
+    table, ablation = run(gate)
+    assert [each.name for each in ablation.runs] == ["full model", "gate"]
+    assert ablation.runs[0].parameters != ablation.runs[1].parameters
+    assert "gate" in write_findings(tmp_path, ablation, [table]) and (tmp_path / "table-my-blocks.csv").exists()
+    assert run_name(Variant("a copy"), CLASSROOM) == "a copy"
+    assert run(gate)[1].runs == ablation.runs
+    other = replace(gate, parts=Parts(attention=OtherGate))
+    for variants, words in (
+        ([other], "another variant called gate"),
+        ([gate, other], "two different variants"),
+        ([replace(gate, name="full model")], "a built-in row has this name"),
+    ):
+        with pytest.raises(AfsError, match=words):
+            run(*variants)
+
+
 def test_refusals_leave_nothing(tmp_path):
     with pytest.raises(AfsError, match="Consent is needed"):
         ablate(["3"], PORTRAITS, PORTRAITS, tmp_path / "out", consent=False)
@@ -93,5 +119,9 @@ def test_the_shipped_results_hold_three_seeds_of_every_row():
     assert sorted((run.name, run.seed) for run in shipped.runs) == sorted(wanted)
 
 
-def test_the_first_format_still_opens():
-    assert Ablation.load(Path(__file__).parent / "format-1").runs[0].measures["ssim"] > 0
+@pytest.mark.parametrize("sample", ["format-1", "format-2"])
+def test_every_format_opens(sample):
+    folder = Path(__file__).parent / sample
+    ablation = Ablation.load(folder)
+    assert ablation.budget == CLASSROOM
+    assert [run.model_dump() for run in ablation.runs] == json.loads((folder / "ablation.json").read_text())["runs"]

@@ -1,4 +1,4 @@
-"""Model folders that format 1 wrote. The samples beside this file are never edited."""
+"""Model folders in every format. The samples beside this file are never edited."""
 
 import json
 import shutil
@@ -97,6 +97,11 @@ def test_old_base_weights_start_a_guided_training(tmp_path):
     with pytest.raises(AfsError, match="holds no amazingfs weights; give --method guided"):
         create_pair(PORTRAITS[:1], PORTRAITS[1:], tmp_path / "other", method="amazingfs", **options)
     assert contents(base.folder) == before
+
+
+def test_format_2_opens_and_resumes(tmp_path):
+    model = Model(shutil.copytree(SAMPLES / "format-2-guided", tmp_path / "model"))
+    assert train(model, consent=True, steps=1).step == 4
 
 
 def test_a_later_format_is_refused(tmp_path):
