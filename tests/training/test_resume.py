@@ -10,12 +10,14 @@ from afs.demo import PORTRAITS
 from afs.errors import AfsError
 from afs.model.checkpoint import Progress
 from afs.model.folder import Model
+from afs.nets.generator import Generator
 from afs.training import loop
 from afs.training.preview import Preview, train_with_previews
 from afs.training.train import adapt_segmenter, train
 from tests.training.tiny import SMALL, TINY, fresh
 
-GROWING = replace(TINY, amazingfs=replace(SMALL, progressive=True))
+# The smallest scale, 4 px, is below the tile of the structure loss.
+GROWING = replace(TINY, amazingfs=replace(SMALL, progressive=True, losses=replace(SMALL.losses, structure=0)))
 
 
 @pytest.fixture(autouse=True)
@@ -26,8 +28,6 @@ def report_every_step(monkeypatch):
 @pytest.fixture
 def sizes(monkeypatch):
     """The side of the largest image of each training step."""
-    from afs.nets.generator import Generator
-
     seen, forward = [], Generator.forward
 
     def recording(*arguments):
