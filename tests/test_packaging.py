@@ -4,6 +4,7 @@ import ast
 import re
 import runpy
 import shlex
+import subprocess
 import sys
 import tomllib
 from importlib import metadata
@@ -112,3 +113,15 @@ def test_an_installed_wheel_takes_the_command_from_its_metadata(tmp_path, monkey
     monkeypatch.setattr(extras, "PYPROJECT", tmp_path / "pyproject.toml")
     with pytest.raises(AfsError, match=r'-m pip install "box<2,>=1"$'):
         extras.import_extra("a_missing_module", "paper")
+
+
+def test_every_module_outside_the_course_imports_without_the_extras():
+    optional = names(line for group, required in GROUPS.items() if group != "core" for line in required)
+    optional -= {"httpx", "packaging"}  # the tests use these directly, and Gradio installs them anyway
+    hidden = [module for module, providers in metadata.packages_distributions().items() if names(providers) & optional]
+    paths = [path.relative_to(ROOT).with_suffix("") for path in (ROOT / "afs").rglob("[!_]*.py")]
+    modules = {".".join(path.parts) for path in paths if path.parts[1] != "course"} - {widget.__name__}
+    assert {"onnx", "face_alignment", "IPython"} <= set(hidden)
+    program = f"import sys; sys.modules.update(dict.fromkeys({hidden})); import {', '.join(sorted(modules))}"
+    result = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
