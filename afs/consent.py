@@ -1,4 +1,4 @@
-"""The statement without which nothing is trained or swapped."""
+"""The consent statement that training and swapping require."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,14 +10,14 @@ STATEMENT = "Everyone shown is an adult who agreed to this use of their face."
 
 @dataclass(frozen=True)
 class Consent:
-    """What is recorded in models and outputs: the statement and its day, and no names."""
+    """What is recorded in models and outputs: the statement and its ISO date, without names."""
 
     statement: str
     date: str
 
 
 def require_consent(consent: bool) -> Consent:
-    """The record of the user's statement, or an error if they have not made it."""
+    """Return the record of the user's statement, dated today. Raise an AfsError unless `consent` is exactly True."""
     if consent is not True:
         raise AfsError(f'Consent is needed: confirm "{STATEMENT}" (on the command line, with --consent)')
     return Consent(STATEMENT, datetime.now(UTC).date().isoformat())

@@ -2,4 +2,4 @@
 
 
 class AfsError(Exception):
-    """A fault that the user can mend. Its message is one line that names the thing and the cause."""
+    """An error that the user can fix. Its message is one line that says what failed and why."""

@@ -64,7 +64,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url, server.breaks = f"http://127.0.0.1:{server.server_port}", True
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.breaks = True
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         for name in [name for name in os.environ if name.startswith(("PIP_", "HF_"))]:
             monkeypatch.delenv(name)
@@ -104,7 +105,8 @@ try:
 except AfsError as error:
     print(error)
 """
-    server.content, told = WEIGHTS, []
+    server.content = WEIGHTS
+    told = []
     for server.breaks in (True, False, True):  # the client reads its settings when it is imported
         told.append(subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout)
     assert told[0].startswith("sface.onnx could not be downloaded")

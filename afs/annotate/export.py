@@ -19,8 +19,9 @@ SOFTWARE = "afs mask 1"  # in each PNG, so that an export replaces earlier masks
 
 
 def export_coco(labels: Sequence[Label], path: Path | str) -> Path:
-    """One `face` annotation an image, for what is visible of it, and an `occluder` annotation for each occluder.
+    """Write `labels` to one COCO JSON file at `path`, and return the path.
 
+    Each image gets a `face` annotation for the visible face, and an `occluder` annotation for each occluder.
     Segmentations are run-length encoded, because COCO's polygons cannot have holes.
     """
     path = Path(path)
@@ -60,7 +61,7 @@ def _coco_region(mask: np.ndarray) -> dict[str, Any]:
 
 
 def export_masks(labels: Sequence[Label], folder: Path | str) -> list[Path]:
-    """Write NAME.png for each image: 255 on the visible face and 0 elsewhere."""
+    """Write NAME.png in `folder` for each label, 255 on the visible face and 0 elsewhere. Return the paths."""
     _require_distinct_names(labels)
     paths = [Path(folder) / f"{label.image.stem}.png" for label in labels]
     for label, path in zip(labels, paths, strict=True):

@@ -1,4 +1,4 @@
-"""Between outlines and masks. Points are (x, y) in pixels from the image's top-left corner, as in LabelMe and COCO."""
+"""Converts polygons to masks and back. Points are (x, y) in pixels from the top-left corner, as in LabelMe and COCO."""
 
 from collections.abc import Sequence
 
@@ -11,12 +11,21 @@ Point = tuple[float, float]
 
 
 def fill(points: Sequence[Point], width: int, height: int) -> np.ndarray:
-    """The pixels whose centres are inside an outline, by the even-odd rule, as the editor's canvas draws it.
+    """Rasterise a polygon: select the pixels whose centres are inside it, by the even-odd rule, as the editor does.
 
     OpenCV and Pillow also fill every pixel that the outline touches, which would grow a mask at each round trip.
+
+    Args:
+        points: The polygon's vertices, (N, 2).
+        width: The image's width in pixels.
+        height: Its height.
+
+    Returns:
+        A boolean mask, (height, width).
     """
     x0, y0 = np.asarray(points, float).T
-    x1, y1 = np.roll(x0, -1), np.roll(y0, -1)
+    x1 = np.roll(x0, -1)
+    y1 = np.roll(y0, -1)
     top, bottom = np.clip([np.floor(y0.min()), np.ceil(y0.max())], 0, height).astype(int)
     y = np.arange(top, bottom)[:, None] + 0.5
     row, edge = np.nonzero((y0 <= y) != (y1 <= y))
@@ -28,9 +37,15 @@ def fill(points: Sequence[Point], width: int, height: int) -> np.ndarray:
 
 
 def trace(mask: np.ndarray, tolerance: float, min_area: float = 1) -> list[list[Point]]:
-    """One outline for each connected part of a boolean mask, largest first, true to within `tolerance` pixels.
+    """Convert a mask to polygons. A hole is joined to the outer contour by a zero-width cut, so `fill` leaves it empty.
 
-    A hole is joined to its part's outline by a cut of no width, so that `fill` leaves it empty.
+    Args:
+        mask: A boolean mask, (H, W).
+        tolerance: The largest distance between a polygon and the true contour, in pixels.
+        min_area: Components with fewer pixels are dropped.
+
+    Returns:
+        One polygon for each connected component, largest first.
     """
     parts, _ = ndimage.label(mask)
     outlines = []
@@ -54,7 +69,7 @@ def _area(ring: np.ndarray) -> float:
 
 
 def _simplify(ring: np.ndarray, tolerance: float) -> np.ndarray:
-    """Douglas-Peucker, held closer for a thin shape such as a strand of hair, which it would flatten to a line."""
+    """Douglas-Peucker, with a smaller tolerance for thin shapes such as hair, which would collapse to a line."""
     ring = ring.astype(np.float32)
     thickness = 2 * _area(ring) / cv2.arcLength(ring, True)
     simple = cv2.approxPolyDP(ring, min(tolerance, thickness / 4), True)[:, 0]

@@ -37,6 +37,8 @@ UNREADABLE_IMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombErr
 
 
 class Shape(BaseModel):
+    """One entry of a LabelMe file's `shapes`."""
+
     label: str
     points: list[tuple[Coordinate, Coordinate]] = Field(max_length=MAX_POINTS)
     shape_type: str | None = None
@@ -44,20 +46,21 @@ class Shape(BaseModel):
 
     @property
     def kind(self) -> Kind | None:
-        """None for a shape that is no part of the mask: one with another name, or with no area."""
+        """Face or occluder. None for a shape that the mask ignores: one with another name, or with no area."""
         if self.shape_type in {"point", "points", "line", "linestrip"}:
             return None
         return KINDS.get(self.label.strip().lower())
 
     def outlines(self) -> list[list[Point]]:
-        """The shape as polygons. The text of a ValueError starts with the field at fault."""
+        """The shape as polygons. The text of a ValueError starts with the invalid field."""
         match self.shape_type or "polygon", self.points:
             case "polygon" | "oriented_rectangle" | "rectangle", [_, _, _, *_]:
                 return [self.points]
             case "rectangle", [(x0, y0), (x1, y1)]:
                 return [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]]
             case "circle", [(x, y), rim]:
-                r, angles = math.dist((x, y), rim), (math.tau * i / 48 for i in range(48))
+                r = math.dist((x, y), rim)
+                angles = (math.tau * i / 48 for i in range(48))
                 return [[(x + r * math.cos(angle), y + r * math.sin(angle)) for angle in angles]]
             case "mask", [(left, top), _]:
                 try:
@@ -72,6 +75,8 @@ class Shape(BaseModel):
 
 
 class Document(BaseModel):
+    """The fields of a LabelMe file that afs reads."""
+
     afs_version: int | None = None
     shapes: list[Shape] = Field(max_length=MAX_SHAPES)
     imagePath: str
@@ -82,7 +87,7 @@ class Document(BaseModel):
 
 
 def check(content: Any, path: Path) -> Document:
-    """Validate the content of a label file, on its way from or to `path`."""
+    """Validate the content of a label file, parsed from JSON. `path` is used only in error messages."""
     if not isinstance(content, dict):
         raise AfsError(f"{path}: not a LabelMe file, which is one JSON object with shapes and imagePath")
     if isinstance(version := content.get("afs_version"), int) and version > FORMAT_VERSION:
@@ -90,13 +95,14 @@ def check(content: Any, path: Path) -> Document:
     try:
         return Document.model_validate(content)
     except ValidationError as error:
-        fault = error.errors()[0]
-        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
-        reason = "Input should be an object" if fault["type"] == "model_type" else fault["msg"]
+        first = error.errors()[0]
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+        reason = "Input should be an object" if first["type"] == "model_type" else first["msg"]
         raise AfsError(f"{path}: {field[1:]}: {reason}") from error
 
 
 def read(path: Path) -> Any:
+    """Parse the JSON file at `path`. Raise an AfsError if it is too large, unreadable or invalid."""
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise AfsError(f"{path}: {size / 1e6:,.0f} MB is over the limit of {MAX_BYTES / 1e6:g} MB")
@@ -140,13 +146,13 @@ def find_image(document: Document, path: Path) -> tuple[Path, int, int]:
 
 
 def upright_size(image: Path) -> tuple[int, int]:
-    """An image's width and height after its EXIF turn, which is how LabelMe and afs both show it."""
+    """An image's width and height after its EXIF rotation, which is how LabelMe and afs both show it."""
     status = image.stat()
     return _size(image, status.st_mtime_ns, status.st_size)
 
 
 @functools.lru_cache(maxsize=65536)
 def _size(image: Path, *_version: int) -> tuple[int, int]:
-    """Remembered, because it decodes the image, and the editor loads a label at every change."""
+    """Cached, because it decodes the image, and the editor loads a label at every change."""
     media = open_media(image)
     return media.width, media.height

@@ -1,4 +1,4 @@
-"""AST labels (section 4.1): solid polygons around the face, dashed ones around whatever hides it."""
+"""AST labels (section 4.1): solid polygons around the face, dashed ones around its occluders."""
 
 import json
 import math
@@ -16,7 +16,7 @@ from afs.annotate.labelme import Kind
 from afs.errors import AfsError
 from afs.files import write_text
 
-Warn = Callable[[str], None]  # is given one line for each file that is left out
+Warn = Callable[[str], None]  # called with one line for each file that is skipped
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Label:
         return self.area("face") & ~self.area("occluder")
 
     def area(self, kind: Kind) -> np.ndarray:
-        """The pixels inside any polygon of one kind."""
+        """The pixels inside any polygon of one kind, (height, width) bool."""
         area = np.zeros((self.height, self.width), bool)
         for polygon in self.polygons:
             if polygon.kind == kind:
@@ -71,7 +71,7 @@ class Label:
         return area
 
     def save(self) -> Path:
-        """Write LabelMe JSON beside the image. A label that could not be loaded again is refused."""
+        """Write LabelMe JSON beside the image and return its path. Refuse a label that could not be loaded again."""
         content = {"version": "5.5.0"} | self.other  # LabelMe's own version, which it expects to find
         content |= {
             "afs_version": labelme.FORMAT_VERSION,
@@ -89,7 +89,7 @@ class Label:
 
     @classmethod
     def load(cls, path: Path | str) -> "Label":
-        """Read a LabelMe file. An AfsError names the file and the field at fault."""
+        """Read a LabelMe file. An AfsError names the file and the invalid field."""
         path = Path(path)
         content = labelme.read(path)
         document = labelme.check(content, path)
@@ -107,8 +107,9 @@ def _has_face(polygons: list[Polygon]) -> bool:
 
 
 def _split_shapes(content: Any, document: labelme.Document, path: Path) -> tuple[list[Polygon], list[Any]]:
-    """A file's polygons, and its shapes that are no part of the mask."""
-    polygons, unused = [], []
+    """A file's polygons, and its shapes that the mask ignores."""
+    polygons = []
+    unused = []
     for index, (shape, original) in enumerate(zip(document.shapes, content["shapes"], strict=True)):
         if shape.kind is None:
             unused.append(original)
@@ -121,6 +122,7 @@ def _split_shapes(content: Any, document: labelme.Document, path: Path) -> tuple
 
 
 def label_path(image: Path) -> Path:
+    """The path of an image's label file: NAME.json in the same folder."""
     return Path(image).with_suffix(".json")
 
 
@@ -134,8 +136,9 @@ def files_in(folder: Path | str, suffixes: Collection[str]) -> list[Path]:
 
 
 def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
-    """The folder's good labels, and one line for each bad one."""
-    labels, errors = [], []
+    """Return the folder's valid labels, and one error message for each invalid one."""
+    labels = []
+    errors = []
     for path in files_in(folder, {".json"}):
         try:
             labels.append(Label.load(path))
@@ -145,7 +148,7 @@ def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
 
 
 def read_labels(folders: Sequence[Path], warn: Warn) -> list[Label]:
-    """The good labels of several folders, each of which must have one."""
+    """The valid labels of several folders, each of which must have one. `warn` gets each invalid label's error."""
     labels = []
     for folder in folders:
         good, errors = load_labels(folder)
@@ -158,14 +161,20 @@ def read_labels(folders: Sequence[Path], warn: Warn) -> list[Label]:
 
 
 def polygons_from_mask(mask: np.ndarray, tolerance: float | None = None) -> list[Polygon]:
-    """Outline a mask, of booleans or probabilities: a face for each part and an occluder for each hole.
+    """Convert a mask to editable polygons. Very small regions are dropped.
 
-    Outlines stray by at most `tolerance` pixels: by default 0.5% of the face's size, which leaves few enough points
-    to edit. Specks are dropped.
+    Args:
+        mask: Booleans or face probabilities, (H, W).
+        tolerance: The largest error of an outline, in pixels. The default is 0.5% of the face's size, which leaves
+            few enough points to edit.
+
+    Returns:
+        A face polygon for each connected component, then an occluder for each hole.
     """
     visible = np.asarray(mask) > 0.5
     if tolerance is None:
         tolerance = max(0.5, 0.005 * math.sqrt(visible.sum()))
-    whole, speck = ndimage.binary_fill_holes(visible), (4 * tolerance) ** 2
-    faces = [Polygon("face", points) for points in trace(whole, tolerance, speck)]
-    return faces + [Polygon("occluder", points) for points in trace(whole & ~visible, tolerance, speck)]
+    filled = ndimage.binary_fill_holes(visible)
+    min_area = (4 * tolerance) ** 2
+    faces = [Polygon("face", points) for points in trace(filled, tolerance, min_area)]
+    return faces + [Polygon("occluder", points) for points in trace(filled & ~visible, tolerance, min_area)]

@@ -21,32 +21,35 @@ RANK_BATCH = 16  # images ranked for one message, so that the editor can show pr
 SHOWN_SIZE = 2560  # larger images are sent smaller; points stay in the image's own pixels
 
 
-class _Drawn(BaseModel):
+class _EditorPolygon(BaseModel):
     kind: Kind
     points: list[tuple[Coordinate, Coordinate]] = Field(min_length=3, max_length=MAX_POINTS)
-    original: Annotated[str, Field(max_length=500_000)] = "{}"  # Polygon.original, which the editor only hands back
+    original: Annotated[str, Field(max_length=500_000)] = "{}"  # Polygon.original, which the editor returns unchanged
 
 
 class _Message(BaseModel):
     action: Literal["list", "open", "propose", "save", "remove"]
     image: str = ""
     revision: str | None = None
-    polygons: list[_Drawn] = Field(default=[], max_length=MAX_SHAPES)
+    polygons: list[_EditorPolygon] = Field(default=[], max_length=MAX_SHAPES)
     model_labelled: bool = False
 
 
 def uncertainty(probability: np.ndarray) -> float:
-    """The share of the face that the model expects to get wrong, from 0 to 1. Finding no face at all counts as 1."""
+    """The expected error rate of a map of face probabilities, (H, W), from 0 to 1. It is 1 if there is no face."""
     face = np.count_nonzero(probability > 0.5)
-    doubt = float(np.minimum(probability, 1 - probability).sum())
-    return doubt / (face + doubt) if face else 1.0
+    expected_errors = float(np.minimum(probability, 1 - probability).sum())
+    return expected_errors / (face + expected_errors) if face else 1.0
 
 
 class AnnotationSession:
     """Serves a folder of images to the editor.
 
-    `propose` maps an RGB uint8 image to the probability, at each pixel, that it shows the face. The editor knows an
-    image only by an opaque key, so nothing that it sends is ever used as a path.
+    The editor knows an image only by an opaque key, so nothing that it sends is ever used as a path.
+
+    Args:
+        folder: The images. Each label is saved beside its image.
+        propose: A model that maps an RGB uint8 image, (H, W, 3), to face probabilities, (H, W).
     """
 
     def __init__(self, folder: Path | str, propose: Propose | None = None) -> None:
@@ -57,13 +60,13 @@ class AnnotationSession:
         self._images()  # a wrong folder is reported now, and not only in the browser
 
     def handle(self, message: Any) -> dict[str, Any]:
-        """Answer one message from the editor. A fault comes back as `{"error": line}`."""
+        """Answer one message from the editor. An error is returned as `{"error": line}`."""
         try:
             with self._lock:
                 return self._answer(_Message.model_validate(message))
         except ValidationError as error:
-            fault = error.errors()[0]
-            return {"error": f"{'.'.join(map(str, fault['loc'])) or 'message'}: {fault['msg']}"}
+            first = error.errors()[0]
+            return {"error": f"{'.'.join(map(str, first['loc'])) or 'message'}: {first['msg']}"}
         except AfsError as error:
             return {"error": self._without_folder(error)}
 
@@ -79,12 +82,12 @@ class AnnotationSession:
         return self._change(image, message)
 
     def _images(self) -> dict[str, Path]:
-        """By key. A key covers the path and the time, so a late save never lands on another image of the same name."""
+        """The images by key. A key hashes the path and mtime, so a late save never applies to a replaced image."""
         paths = files_in(self.folder, PHOTO_SUFFIXES)
         return {_digest(repr((path, path.stat().st_mtime_ns)).encode()): path for path in paths}
 
     def _list(self) -> dict[str, Any]:
-        """Least certain first, then those that are done, then those whose label is faulty."""
+        """Least certain first, then those that are done, then those whose label is invalid."""
         images = self._images()
         if self.propose:
             unranked = [key for key in images if key not in self._uncertainty]
@@ -130,13 +133,15 @@ class AnnotationSession:
             origin = "model" if label.model_labelled else "user"
             return reply | {"polygons": _for_editor(label.polygons), "origin": origin, "notice": notice}
         try:
-            polygons, notice = polygons_from_mask(self._probability(rgb)) if self.propose else [], ""
+            polygons = polygons_from_mask(self._probability(rgb)) if self.propose else []
+            notice = ""
         except AfsError as error:
-            polygons, notice = [], self._without_folder(error)
+            polygons = []
+            notice = self._without_folder(error)
         return reply | {"polygons": _for_editor(polygons), "origin": "model" if polygons else "none", "notice": notice}
 
     def _change(self, image: Path, message: _Message) -> dict[str, Any]:
-        """Save a label, or remove one whose every step has been undone. A faulty file is left as it is."""
+        """Save a label, or remove one whose edits have all been undone. An invalid file is left unchanged."""
         label = _stored(image) or Label(image, *upright_size(image))
         if message.revision != _revision(image):
             return {"error": f"{_text(label.path.name)} has been changed elsewhere", "revision": _revision(image)}

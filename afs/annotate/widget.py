@@ -14,7 +14,7 @@ else:
 _HOST = """
 export default {
   render({ model, el }) {
-    const editor = mountEditor(el, (letter) => model.send(letter));
+    const editor = mountEditor(el, (request) => model.send(request));
     model.on("msg:custom", editor.receive);
     return editor.close;
   },
@@ -35,5 +35,5 @@ class AnnotationWidget(anywidget.AnyWidget):
         self._session = session
         self.on_msg(self._relay)
 
-    def _relay(self, _widget: Any, letter: dict[str, Any], _buffers: Any) -> None:
-        self.send({"ticket": letter["ticket"], "reply": self._session.handle(letter["message"])})
+    def _relay(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
+        self.send({"ticket": request["ticket"], "reply": self._session.handle(request["message"])})

@@ -29,10 +29,11 @@ def import_xseg(
 ) -> tuple[list[Label], list[str]]:
     """Copy each labelled JPEG to `out_folder` and save its label beside it. Nothing there is overwritten.
 
-    Returns the labels, and one line for each file that failed. In a folder, faces with no polygons are passed over.
+    Returns the labels, and one line for each file that failed. In a folder, faces with no polygons are skipped.
     """
     sources = [files_or_folder] if isinstance(files_or_folder, Path | str) else files_or_folder
-    labels, errors = [], []
+    labels = []
+    errors = []
     for source in map(Path, sources):
         labelled = False
         for file in files_in(source, {".jpg", ".jpeg"}) if source.is_dir() else [source]:
@@ -86,7 +87,7 @@ def _store(file: Path, polygons: list[Polygon], folder: Path) -> Label:
 
 
 class _Record:
-    """Stands in for a NumPy constructor, and only remembers what it was given."""
+    """Replaces a NumPy constructor, and only records its arguments."""
 
     state: Any = None
 

@@ -23,7 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not module.name.startswith("_"):
             importlib.import_module(f"{__name__}.{module.name}").register(commands)
     args = parser.parse_args(argv)
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` gets the tidy end that Ctrl-C does
+    # Make `kill` clean up as Ctrl-C does.
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return args.run(args) or 0
     except (AfsError, OSError) as error:
@@ -35,4 +36,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        signal.signal(signal.SIGTERM, previous_handler)

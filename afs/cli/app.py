@@ -17,13 +17,14 @@ def register(commands: Commands) -> None:
 
 
 def port(text: str) -> int:
+    """An argparse type: a TCP port from 1 to 65535."""
     if (value := count(text)) > 65535:
-        raise argparse.ArgumentTypeError(f"{text} is not a port: the last is 65535")
+        raise argparse.ArgumentTypeError(f"{text} is not a port: the highest is 65535")
     return value
 
 
 def run(args: argparse.Namespace) -> None:
-    gc.disable()  # importing Gradio makes many objects and no rubbish
+    gc.disable()  # importing Gradio allocates many objects but no garbage, so collecting only costs time
     from afs.ui.app import launch
 
     gc.freeze()

@@ -31,11 +31,13 @@ def run(args: argparse.Namespace) -> int:
     failed = False
     for name, get in wanted.items():
         try:
-            print(f"{name}: {(path := get())}", flush=True)
+            path = get()
         except AfsError as error:
-            print(f"afs: {f'optional, for {OPTIONAL[name]}: ' if name in OPTIONAL else ''}{error}", file=sys.stderr)
+            note = f"optional, for {OPTIONAL[name]}: " if name in OPTIONAL else ""
+            print(f"afs: {note}{error}", file=sys.stderr)
             failed |= name not in OPTIONAL
             continue
+        print(f"{name}: {path}", flush=True)
         if args.to and path.is_file() and not (args.to / name).exists():
             copy_file(path, args.to / name)
     return int(failed)

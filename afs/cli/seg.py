@@ -1,4 +1,4 @@
-"""`afs seg`: train and measure AmazingSeg, and bring its labels in and out."""
+"""`afs seg`: train and measure AmazingSeg, and import or export its labels."""
 
 import argparse
 import sys
@@ -28,16 +28,16 @@ def register(commands: Commands) -> None:
     measure.add_argument("--json", action="store_true", help="print the table as JSON")
     measure.set_defaults(run=run_eval)
 
-    bring = actions.add_parser("import", help="turn DeepFaceLab's XSeg labels into LabelMe JSON")
-    bring.add_argument("files", type=Path, nargs="+", metavar="FILE", help="JPEG faces, or folders of them")
-    bring.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the images and labels go")
-    bring.set_defaults(run=run_import)
+    importing = actions.add_parser("import", help="turn DeepFaceLab's XSeg labels into LabelMe JSON")
+    importing.add_argument("files", type=Path, nargs="+", metavar="FILE", help="JPEG faces, or folders of them")
+    importing.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the images and labels go")
+    importing.set_defaults(run=run_import)
 
-    send = actions.add_parser("export", help="write labels as COCO or as PNG masks")
-    _add_labels(send)
-    send.add_argument("--format", choices=["coco", "png"], default="coco", help="default: coco")
-    send.add_argument("--out", type=Path, required=True, metavar="PATH", help="a file for coco, a folder for png")
-    send.set_defaults(run=run_export)
+    exporting = actions.add_parser("export", help="write labels as COCO or as PNG masks")
+    _add_labels(exporting)
+    exporting.add_argument("--format", choices=["coco", "png"], default="coco", help="default: coco")
+    exporting.add_argument("--out", type=Path, required=True, metavar="PATH", help="a file for coco, a folder for png")
+    exporting.set_defaults(run=run_export)
 
 
 def _add_labels(parser: argparse.ArgumentParser) -> None:
@@ -46,11 +46,11 @@ def _add_labels(parser: argparse.ArgumentParser) -> None:
 
 def _add_training(parser: argparse.ArgumentParser) -> None:
     _add_labels(parser)
-    text = "tune the default weights (the default), or start afresh at the small size or at the paper's"
+    text = "fine-tune the shipped weights (default), or train from scratch at the small size or the paper's"
     parser.add_argument("--recipe", choices=["tune", "small", "paper"], default="tune", help=text)
     parser.add_argument("--seconds", type=positive, metavar="N", help="train this long, in place of the recipe's limit")
     parser.add_argument("--steps", type=count, metavar="N", help="or for this many steps")
-    parser.add_argument("--cutouts", type=Path, metavar="DIR", help="PNGs with transparency, to cover faces with")
+    parser.add_argument("--cutouts", type=Path, metavar="DIR", help="PNGs with transparency, as synthetic occluders")
     add_consent(parser)
 
 

@@ -40,8 +40,8 @@ def register(commands: Commands) -> None:
     for parser in (report, export):
         parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
 
-    verb("close", "take no new raters", run=_set_open, is_open=False)
-    verb("open", "take raters again", run=_set_open, is_open=True)
+    verb("close", "accept no new raters", run=_set_open, is_open=False)
+    verb("open", "accept raters again", run=_set_open, is_open=True)
     delete = verb("delete", "erase a study with its pictures and votes", run=_delete)
     delete.add_argument("--yes", action="store_true", help="confirm it")
 
@@ -97,10 +97,12 @@ def _report(args: argparse.Namespace) -> None:
     from afs.study.studies import find_study
 
     if (path := Path(args.study)).is_file() or not args.study.isalnum():
-        title, report = path.name, analyse(read_csv(path))
+        title = path.name
+        report = analyse(read_csv(path))
     else:
         study = find_study(args.study)
-        title, report = study.design.title, analyse(study_ratings(study), study.design.measures())
+        title = study.design.title
+        report = analyse(study_ratings(study), study.design.measures())
     if args.out:
         _write(args, as_page(title, as_html(report)).encode())
     # pydantic writes NaN as null. json.dumps then escapes what is not ASCII, so any encoding of stdout keeps it.
@@ -119,7 +121,7 @@ def _write(args: argparse.Namespace, content: bytes) -> None:
     from afs.files import write_bytes
 
     if args.out.exists() and not args.overwrite:
-        raise AfsError(f"{args.out}: is there already. Pass --overwrite to replace it")
+        raise AfsError(f"{args.out}: already exists. Pass --overwrite to replace it")
     write_bytes(args.out, content)
 
 
@@ -134,5 +136,5 @@ def _delete(args: argparse.Namespace) -> None:
 
     study = find_study(args.study)
     if not args.yes:
-        raise AfsError(f'{study.id}: this erases "{study.design.title}" and its votes for good. Confirm with --yes')
+        raise AfsError(f'{study.id}: this erases "{study.design.title}" and its votes permanently. Confirm with --yes')
     study.delete()

@@ -1,4 +1,4 @@
-"""The default front end: BlazeFace finds faces and FaceMesh puts 468 points on each."""
+"""The default face finder: BlazeFace detects faces, and FaceMesh places 468 landmarks on each."""
 
 import threading
 from collections.abc import Iterator
@@ -12,9 +12,10 @@ from afs.faces.align import crop, upright
 from afs.faces.landmarks import extent
 from afs.media.frame import Frame
 
-DETECTOR_SIZE, MESH_SIZE = 128, 192
+DETECTOR_SIZE = 128
+MESH_SIZE = 192
 SMALLEST_TILE = 240  # pixels; the detector needs a face to fill a sixth of its tile
-MESH_MARGIN = 1.5  # FaceMesh expects this much room around the face
+MESH_MARGIN = 1.5  # side of FaceMesh's crop, relative to the face's
 ANCHORS = np.array(
     [((x + 0.5) / n, (y + 0.5) / n) for n, k in ((16, 2), (8, 6)) for y in range(n) for x in range(n) for _ in range(k)]
 )
@@ -25,20 +26,41 @@ class Finder(Protocol):
     """A detector with its landmark network. One thread uses one finder."""
 
     def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
-        """The points of every face, left to right. Without `small`, tiny faces may be passed over."""
+        """Detect every face in a frame.
+
+        Args:
+            frame: The image to search.
+            small: Whether to search for very small faces too, which is slower.
+
+        Returns:
+            Each face's landmarks, (468, 3) in pixels, from left to right.
+        """
 
     def follow(self, frame: Frame, points: np.ndarray) -> np.ndarray | None:
-        """The points of the face that lies about where `points` do, if there is one."""
+        """Track one face into a new frame.
+
+        Args:
+            frame: The new frame.
+            points: The face's landmarks in the previous frame, (468, 3) in pixels.
+
+        Returns:
+            Its landmarks in `frame`, with the same shape, or None if no face is near `points`.
+        """
 
 
 def same_place(a: np.ndarray, b: np.ndarray) -> bool:
-    (centre_a, side_a), (centre_b, side_b) = extent(a), extent(b)
+    """Whether two sets of landmarks, each (N, 2 or 3) in pixels, are close enough to be the same face."""
+    centre_a, side_a = extent(a)
+    centre_b, side_b = extent(b)
     return bool(np.linalg.norm(centre_a - centre_b) < 0.45 * max(side_a, side_b))
 
 
 class MeshFinder:
+    """A `Finder` that runs BlazeFace and FaceMesh in OpenCV."""
+
     def __init__(self) -> None:
-        self._detector, self._mesh = _load("blazeface.tflite"), _load("facemesh.tflite")
+        self._detector = _load("blazeface.tflite")
+        self._mesh = _load("facemesh.tflite")
 
     def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
@@ -47,16 +69,17 @@ class MeshFinder:
                 continue
             rough, _ = self._landmarks(frame, centre, eye_line, side)
             points, presence = self._refine(frame, rough)
-            # On half a face, or on none, FaceMesh wanders off instead of settling.
-            settled = np.linalg.norm((points - rough)[:, :2], axis=1).mean() < 0.06 * side
-            if presence > 2 and settled and not any(same_place(face, points) for face in faces):
+            # On a partial face or a false detection, a second pass of FaceMesh moves the landmarks far.
+            converged = np.linalg.norm((points - rough)[:, :2], axis=1).mean() < 0.06 * side
+            if presence > 2 and converged and not any(same_place(face, points) for face in faces):
                 faces.append(points)
         return sorted(faces, key=lambda face: face[:, 0].mean())
 
     def follow(self, frame: Frame, points: np.ndarray) -> np.ndarray | None:
         found, presence = self._refine(frame, points)
-        (before, side), (after, _) = extent(points), extent(found)
-        if presence > 0 and np.linalg.norm(after - before) > 0.06 * side:  # it moved fast: look again, centred
+        before, side = extent(points)
+        after, _ = extent(found)
+        if presence > 0 and np.linalg.norm(after - before) > 0.06 * side:  # fast motion: run again on a centred crop
             found, presence = self._refine(frame, found)
         return found if presence > 0 else None
 
@@ -65,7 +88,7 @@ class MeshFinder:
         return self._landmarks(frame, centre, points[263] - points[33], side)
 
     def _landmarks(self, frame: Frame, centre: np.ndarray, eyes: np.ndarray, side: float) -> tuple[np.ndarray, float]:
-        """FaceMesh's points in the frame, and its logit that a face is there."""
+        """FaceMesh's landmarks in pixels of the frame, (468, 3), and its logit that a face is present."""
         to_crop = upright(centre, np.arctan2(eyes[1], eyes[0]), MESH_MARGIN * max(side, 1))
         points, presence = _run(self._mesh, crop(frame, to_crop, MESH_SIZE), 0, 255)
         return to_crop.inverse()(points.reshape(468, 3) / MESH_SIZE), presence.item()
@@ -82,11 +105,12 @@ class MeshFinder:
             shape = (max(1, round(width * zoom)), max(1, round(height * zoom)))
             scaled = cv2.resize(image, shape, interpolation=cv2.INTER_AREA)
             scaled = np.pad(scaled, [(0, max(0, DETECTOR_SIZE - n)) for n in scaled.shape[:2]] + [(0, 0)])
-            for y in _starts(scaled.shape[0]):
-                for x in _starts(scaled.shape[1]):
+            for y in _tile_offsets(scaled.shape[0]):
+                for x in _tile_offsets(scaled.shape[1]):
                     view = scaled[y : y + DETECTOR_SIZE, x : x + DETECTOR_SIZE]
                     boxes, logits = _run(self._detector, view, 127.5, 127.5)
-                    boxes, logits = boxes.reshape(-1, 16), logits.ravel()
+                    boxes = boxes.reshape(-1, 16)
+                    logits = logits.ravel()
                     for i in np.flatnonzero(logits > 0):
                         centre = (boxes[i, :2] + ANCHORS[i] * DETECTOR_SIZE + (x, y)) / zoom
                         yield logits[i], centre, boxes[i, 6:8] - boxes[i, 4:6], boxes[i, 2] / zoom
@@ -103,10 +127,10 @@ def _load(name: str) -> cv2.dnn.Net:
             raise damaged(name) from error
 
 
-def _starts(length: int) -> np.ndarray:
-    """Where tiles begin along one axis, overlapping by a third or more."""
-    spare = length - DETECTOR_SIZE
-    return np.linspace(0, spare, 1 + int(np.ceil(1.5 * spare / DETECTOR_SIZE))).astype(int)
+def _tile_offsets(length: int) -> np.ndarray:
+    """The offsets of the tiles along one axis. Tiles overlap by a third or more."""
+    last_offset = length - DETECTOR_SIZE
+    return np.linspace(0, last_offset, 1 + int(np.ceil(1.5 * last_offset / DETECTOR_SIZE))).astype(int)
 
 
 def _run(net: cv2.dnn.Net, image: np.ndarray, mean: float, scale: float) -> list[np.ndarray]:
@@ -116,7 +140,7 @@ def _run(net: cv2.dnn.Net, image: np.ndarray, mean: float, scale: float) -> list
 
 
 def make_finder(name: str = "facemesh") -> Finder:
-    """`facemesh`, or `fan` for the paper's S3FD and 2DFAN."""
+    """A new finder. `name` is `facemesh`, or `fan` for the paper's S3FD and 2DFAN, which need the `paper` extra."""
     if name == "fan":
         from afs.faces.fan import FanFinder
 

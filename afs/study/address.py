@@ -20,7 +20,7 @@ ADVICE = (
 
 
 def is_loopback(host: str) -> bool:
-    """Whether the host name or address means "this device" to whoever opens it."""
+    """Whether a host name or IP address refers to the client's own device, as localhost does."""
     host = host.strip("[]").rstrip(".").lower()
     try:
         address = ip_address(host)
@@ -45,7 +45,7 @@ def lan_address() -> str | None:
 
 
 def checked_address(url: str) -> str:
-    """An address that the user gave, without its last slash, if a phone could open it."""
+    """Return `url` without its trailing slash. Raise an AfsError if a phone could not open it."""
     try:
         parts = urlsplit(url)
     except ValueError as error:
@@ -58,9 +58,15 @@ def checked_address(url: str) -> str:
 
 
 def phone_address(host: str, port: int, known: str | None = None) -> str:
-    """The address of a server that listens on `host` and `port`.
+    """The base URL at which phones reach a server.
 
-    `known` is one that it is known to answer at, such as its share link or the one in the owner's browser.
+    Args:
+        host: The address that the server listens on.
+        port: Its port.
+        known: A URL at which it is known to answer, such as its share link or the one in the owner's browser.
+
+    Raises:
+        AfsError: If phones cannot reach it.
     """
     if url := os.environ.get("AFS_PUBLIC_URL"):
         return checked_address(url)
@@ -78,4 +84,5 @@ def phone_address(host: str, port: int, known: str | None = None) -> str:
 
 
 def rating_link(address: str, study_id: str) -> str:
+    """The URL that raters open, given the server's base URL."""
     return f"{address}/rate?study={study_id}"

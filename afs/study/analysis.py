@@ -14,17 +14,21 @@ from afs.study.screening import repeat_gaps, screen, vote_matrix
 from afs.study.statistics import fit_rater_model, holm, krippendorff_alpha, paired_p, row_means
 
 ENOUGH_RATERS = 15  # BT.500's minimum
-MOST_COMPARED = 100  # methods; the pairs grow with the square
-FEWEST_CORRELATED = 4  # stimuli
+MAX_METHODS = 100  # methods; the number of pairs grows quadratically
+MIN_STIMULI = 4  # for a correlation
 
 
 class Cell(BaseModel):
+    """One method's mean score on one scale, with the half-width of its 95% interval."""
+
     mean: float
     ci95: float
     raters: int
 
 
 class Rater(BaseModel):
+    """One rater's statistics, and the screening rules that they failed."""
+
     votes: int
     bias: float
     inconsistency: float
@@ -33,6 +37,8 @@ class Rater(BaseModel):
 
 
 class PairedTest(BaseModel):
+    """The difference between two methods on one scale. `p_holm` is `p` after Holm's correction."""
+
     scale: str
     higher: str
     lower: str
@@ -44,6 +50,8 @@ class PairedTest(BaseModel):
 
 
 class Correlation(BaseModel):
+    """How an objective measure correlates with the mean scores on one scale."""
+
     scale: str
     measure: str
     spearman: float
@@ -75,19 +83,26 @@ class Report(BaseModel):
 
 
 def scored(ratings: pd.DataFrame) -> pd.DataFrame:
-    """The rows that count: not warm-ups, repeats or checks, nor "nothing covers the face"."""
+    """The rows of `ratings` that are scored: test trials with a score, so no warm-ups, repeats or checks."""
     return ratings[(ratings.trial == "test") & ratings.score.notna()]
 
 
 def analyse(ratings: pd.DataFrame, measures: Mapping[str, Mapping[str, float]] | None = None) -> Report:
-    """`ratings` is a table from `afs.study.ratings`; `measures` holds the objective ones, by stimulus."""
+    """Compute a study's report.
+
+    Args:
+        ratings: One score a row, as `study_ratings` or `read_csv` returns.
+        measures: Objective measures to correlate with the scores, by stimulus and then by measure.
+    """
     if (tests := scored(ratings)).empty:
         raise AfsError("There are no votes yet, warm-ups aside")
     scales = list(ratings.scale[ratings.scale.isin(tests.scale)].unique())
     votes = vote_matrix(tests)
     items = [stimulus if len(scales) == 1 else f"{stimulus}:{scale}" for stimulus, scale in votes.index]
-    means, model = row_means(votes.to_numpy()), fit_rater_model(votes.to_numpy())
-    reasons, gaps = screen(ratings), repeat_gaps(ratings)
+    means = row_means(votes.to_numpy())
+    model = fit_rater_model(votes.to_numpy())
+    reasons = screen(ratings)
+    gaps = repeat_gaps(ratings)
     kept = tests[~tests.rater.isin(reasons)]
     by_scale = {scale: kept[kept.scale == scale] for scale in scales if (kept.scale == scale).any()}
 
@@ -116,11 +131,11 @@ def analyse(ratings: pd.DataFrame, measures: Mapping[str, Mapping[str, float]] |
         table_all_raters=_table(tests),
         table=_table(kept),
         agreement={
-            # The hidden reference is easy to agree on, and would flatter the figure.
+            # The hidden reference is easy to agree on, and would inflate the agreement.
             scale: krippendorff_alpha(vote_matrix(rows[rows.method != REFERENCE]).to_numpy(float))
             for scale, rows in by_scale.items()
         },
-        paired_tests=_paired_tests(kept) if tests.method.nunique() <= MOST_COMPARED else [],
+        paired_tests=_paired_tests(kept) if tests.method.nunique() <= MAX_METHODS else [],
         correlations=[c for scale, rows in by_scale.items() for c in _correlations(scale, rows, measures or {})],
         notes=_notes(tests, kept),
     )
@@ -137,7 +152,7 @@ def _table(tests: pd.DataFrame) -> dict[str, dict[str, Cell]]:
 
 
 def _paired_tests(tests: pd.DataFrame) -> list[PairedTest]:
-    """Every two methods on every scale, each rater's difference being taken on the scenes where they saw both."""
+    """Test each pair of methods on each scale. A rater's difference uses the scenes where they saw both."""
     found = []
     for scale, rows in tests[tests.method != REFERENCE].groupby("scale", sort=False):
         scores = rows.pivot_table("score", "method", ["rater", "scene"])
@@ -157,11 +172,13 @@ def _paired_tests(tests: pd.DataFrame) -> list[PairedTest]:
 
 
 def _correlations(scale: str, tests: pd.DataFrame, measures: Mapping[str, Mapping[str, float]]) -> list[Correlation]:
-    mos, found = tests.groupby("stimulus").score.mean(), []
+    mos = tests.groupby("stimulus").score.mean()
+    found = []
     for measure, values in pd.DataFrame.from_dict(dict(measures), orient="index").items():
         both = pd.concat([mos, values], axis=1).dropna().to_numpy(float)
-        if len(both) >= FEWEST_CORRELATED and np.ptp(both, axis=0).all():
-            spearman, pearson = stats.spearmanr(*both.T).statistic, stats.pearsonr(*both.T).statistic
+        if len(both) >= MIN_STIMULI and np.ptp(both, axis=0).all():
+            spearman = stats.spearmanr(*both.T).statistic
+            pearson = stats.pearsonr(*both.T).statistic
             found.append(
                 Correlation(scale=scale, measure=measure, spearman=spearman, pearson=pearson, stimuli=len(both))
             )
@@ -172,8 +189,10 @@ def _notes(tests: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
     notes = []
     if (count := kept.rater.nunique()) < ENOUGH_RATERS:
         notes.append(f"Raters who passed screening: {count}. With fewer than {ENOUGH_RATERS}, a study is only a pilot.")
-    if doubles := tests.duplicated(["stimulus", "scale", "rater"]).sum():
-        notes.append(f"Rows that repeat a rater's vote on a stimulus: {doubles}. Such votes count once, as their mean.")
-    if tests.method.nunique() > MOST_COMPARED:
-        notes.append(f"No paired tests: there are over {MOST_COMPARED} things to compare. Add a `method` column.")
+    if duplicates := tests.duplicated(["stimulus", "scale", "rater"]).sum():
+        notes.append(
+            f"Rows that repeat a rater's vote on a stimulus: {duplicates}. Such votes count once, as their mean."
+        )
+    if tests.method.nunique() > MAX_METHODS:
+        notes.append(f"No paired tests: there are over {MAX_METHODS} things to compare. Add a `method` column.")
     return notes

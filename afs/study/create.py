@@ -28,14 +28,25 @@ PORTRAIT_PIXELS = 512
 def create_study(
     comparisons: Sequence[Path], *, consent: bool, title: str = "", contact: str = ""
 ) -> tuple[Study, str]:
-    """The new study and its owner's key, which is not stored. Each folder is a scene; its files are copied."""
+    """Create and store a study.
+
+    Args:
+        comparisons: Folders written by `afs compare`. Each becomes a scene, and its files are copied.
+        consent: The user's statement that everyone shown is an adult who agreed.
+        title: Shown to raters.
+        contact: Whom raters can ask, shown to them.
+
+    Returns:
+        The study, and its owner's key. Only the key's hash is stored.
+    """
     record = require_consent(consent)
     folders = list(dict.fromkeys(Path(folder).resolve() for folder in comparisons))
     if not folders:
         raise AfsError("A study needs at least one comparison folder")
     loaded = [Comparison.load(folder) for folder in folders]
     design = Design(title=title.strip() or TITLE, contact=contact.strip(), consent=record, scenes=[], stimuli=[])
-    study, key = Study(legible_token(10), design, True, open_store()), f"afs-{legible_token(28)}"
+    study = Study(legible_token(10), design, True, open_store())
+    key = f"afs-{legible_token(28)}"
     try:
         for folder, comparison in zip(folders, loaded, strict=True):
             _add_scene(study, folder, comparison)
@@ -47,30 +58,39 @@ def create_study(
 
 
 def create_demo_study(title: str = "", contact: str = "") -> tuple[Study, str]:
-    """A study of the sample: an invented person, on licensed footage. It starts with no votes."""
+    """Like `create_study`, for the sample: an invented person on licensed footage. The study has no votes yet."""
     from afs.metrics.compare import demo_comparison
 
-    open_store()  # refuse before the work, not after it
+    open_store()  # fail before the slow comparison if there is no usable store
     with tempfile.TemporaryDirectory() as scratch:
         return create_study([demo_comparison(Path(scratch) / "sample")], consent=True, title=title, contact=contact)
 
 
 def gather_upload(files: Sequence[Path], folder: Path) -> Path:
-    """Rebuild an uploaded comparison in `folder`. Uploads keep only their names; its index may name no others."""
+    """Rebuild an uploaded comparison folder.
+
+    Args:
+        files: The uploaded files. They keep only their base names, and the index may refer to no other file.
+        folder: Where to rebuild it.
+
+    Returns:
+        `folder`.
+    """
     uploaded = {file.name: file for file in files}
     if [file.name for file in files].count(INDEX) != 1:
         raise AfsError(f"Choose one folder written by `afs compare`: it has one {INDEX}")
     comparison = Comparison.load(uploaded[INDEX].parent)
 
-    def take(name: str) -> str:
+    def copy_upload(name: str) -> str:
         name = Path(name).name
         if [file.name for file in files].count(name) != 1:
             raise AfsError(f"{name}: the uploaded folder must hold exactly one file of this name")
         copy_file(uploaded[name], folder / name)
         return name
 
-    comparison.source, comparison.target = take(comparison.source), take(comparison.target)
-    comparison.results = {method: take(name) for method, name in comparison.results.items()}
+    comparison.source = copy_upload(comparison.source)
+    comparison.target = copy_upload(comparison.target)
+    comparison.results = {method: copy_upload(name) for method, name in comparison.results.items()}
     comparison.save(folder)
     return folder
 
@@ -82,20 +102,23 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
     if (seconds := target.duration or 0) > LONGEST_SECONDS:
         raise AfsError(f"{target.path}: {seconds:.0f} s is too long to rate. Compare at most {LONGEST_SECONDS} s")
 
-    def blind(suffix: str) -> Path:
+    def random_path(suffix: str) -> Path:
         return study.folder / f"{secrets.token_hex(8)}{suffix.lower()}"
 
-    design, scene = study.design, len(study.design.scenes)
+    design = study.design
+    scene = len(study.design.scenes)
     for method, name in comparison.results.items():
         result = open_media(folder / name)
         consent = _marked_consent(result.path)
-        copy_file(result.path, copy := blind(result.path.suffix))
+        copy_file(result.path, copy := random_path(result.path.suffix))
         measures = {name: e.mean for name, e in comparison.measures.get(method, {}).items() if math.isfinite(e.mean)}
         design.stimuli.append(Stimulus(scene=scene, method=method, file=copy.name, measures=measures))
 
     # The reference takes the results' format, marks and date of consent. It is also what is shown as the target.
-    reference = blind(copy.suffix)
-    with tempfile.TemporaryDirectory() as scratch:  # the studies' folder may be a bucket, which takes whole files only
+    reference = random_path(copy.suffix)
+    with (
+        tempfile.TemporaryDirectory() as scratch
+    ):  # the studies' folder may be a bucket, which stores only complete files
         with MarkedWriter(Path(scratch) / reference.name, target, consent) as writer:
             for frame in target.frames():
                 writer.write(frame)
@@ -104,7 +127,7 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
 
     portrait = Image.fromarray(next(open_media(folder / comparison.source).frames()).rgb())
     portrait.thumbnail((PORTRAIT_PIXELS, PORTRAIT_PIXELS))
-    with atomic(source := blind(".jpg")) as draft:
+    with atomic(source := random_path(".jpg")) as draft:
         portrait.save(draft, quality=92)
     # Scenes are numbered: folders are often named after the people in them, and may share a name.
     design.scenes.append(Scene(name=f"scene{scene + 1}", source=source.name, target=reference.name, seconds=seconds))

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from afs.consent import Consent
 from afs.study.scales import TOP
 
-REFERENCE = "hidden reference"  # stands for the method of the unswapped target
+REFERENCE = "hidden reference"  # the method name given to the unswapped target
 SITTING_SECONDS = 20 * 60
 PLANNED_SECONDS = 16 * 60  # leaves room for a slow rater
 ANSWER_SECONDS = 25  # to answer five questions, once a clip has played
@@ -18,7 +18,7 @@ WARM_UPS = 2
 
 
 class Scene(BaseModel):
-    """One comparison. Its files are named at random, in the study's folder."""
+    """One comparison. Its files have random names, in the study's folder."""
 
     name: str
     source: str
@@ -27,6 +27,8 @@ class Scene(BaseModel):
 
 
 class Stimulus(BaseModel):
+    """One file to rate: a method's result on the scene with index `scene`."""
+
     scene: int
     method: str
     file: str
@@ -34,6 +36,8 @@ class Stimulus(BaseModel):
 
 
 class Design(BaseModel):
+    """Everything that a study shows."""
+
     title: str
     contact: str
     consent: Consent
@@ -41,6 +45,7 @@ class Design(BaseModel):
     stimuli: list[Stimulus]
 
     def name(self, stimulus: Stimulus) -> str:
+        """The stimulus's name in reports, as "scene/method"."""
         return f"{self.scenes[stimulus.scene].name}/{stimulus.method}"
 
     def measures(self) -> dict[str, dict[str, float]]:
@@ -48,10 +53,11 @@ class Design(BaseModel):
         return {self.name(stimulus): stimulus.measures for stimulus in self.stimuli if stimulus.measures}
 
     def trial_seconds(self) -> float:
+        """The time allowed for one trial: the longest clip, plus time to answer."""
         return max(scene.seconds for scene in self.scenes) + ANSWER_SECONDS
 
     def tests_per_sitting(self) -> int:
-        """All the stimuli, or as many as fit in a sitting."""
+        """The number of test trials for one rater: all the stimuli, or as many as fit in a sitting."""
         fit = PLANNED_SECONDS / self.trial_seconds()
         return max(tests for tests in range(1, len(self.stimuli) + 1) if tests <= 2 or trial_count(tests) <= fit)
 
@@ -65,32 +71,42 @@ class Trial(BaseModel):
     asked: int | None = None
 
 
-def _extras(tests: int) -> int:
+def _control_count(tests: int) -> int:
     """How many repeats a sitting has, and also how many attention checks."""
     return 1 + tests // 12
 
 
 def trial_count(tests: int) -> int:
-    return WARM_UPS + tests + 2 * _extras(tests)
+    """The total number of trials in a sitting with `tests` test trials, including warm-ups, repeats and checks."""
+    return WARM_UPS + tests + 2 * _control_count(tests)
 
 
 def plan_sitting(design: Design, load: Mapping[int, int], random: Random) -> list[Trial]:
-    """One rater's trials. `load` counts, for each stimulus, the votes that it has or is about to get."""
+    """Plan one rater's trials.
+
+    Args:
+        design: The study's design.
+        load: For each stimulus's index, the number of votes that it has or that are already planned.
+        random: The source of randomness.
+
+    Returns:
+        The trials in the order shown.
+    """
 
     def trial(kind: Literal["warm-up", "test", "repeat", "check"], index: int, asked: int | None = None) -> Trial:
         return Trial(kind=kind, stimulus=index, scene=design.stimuli[index].scene, asked=asked)
 
     chosen = _least_rated(design, load, random)
-    # BT.500 keeps one scene from coming twice in a row: take the shuffle that does so least.
+    # BT.500 avoids showing a scene twice in a row: choose the shuffle with the fewest such pairs.
     shuffles = [random.sample(chosen, len(chosen)) for _ in range(20)]
     order = min(shuffles, key=lambda s: sum(design.stimuli[a].scene == design.stimuli[b].scene for a, b in pairwise(s)))
     trials = [trial("test", index) for index in order]
 
-    extras = _extras(len(order))
-    for index in random.sample(order[: len(order) // 2], extras):
+    controls = _control_count(len(order))
+    for index in random.sample(order[: len(order) // 2], controls):
         first = trials.index(trial("test", index))
         trials.insert(random.randint(min(first + 3, len(trials)), len(trials)), trial("repeat", index))
-    for _ in range(extras):
+    for _ in range(controls):
         trials.insert(random.randint(1, len(trials) - 1), trial("check", random.choice(order), random.randint(0, TOP)))
     return [trial("warm-up", index) for index in random.sample(order, WARM_UPS)] + trials
 

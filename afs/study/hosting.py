@@ -7,11 +7,12 @@ import psutil
 
 
 def on_space() -> bool:
+    """Whether this process runs on a Hugging Face Space."""
     return bool(os.environ.get("SPACE_ID"))
 
 
 def outlives_restart(folder: Path) -> bool:
-    """True anywhere but on a Space, where only a bucket does: those are mounted through FUSE or NFS."""
+    """Whether `folder` survives a restart. On a Space only a bucket does, and it is a FUSE or NFS mount."""
     if not on_space():
         return True
     mounts = [mount for mount in psutil.disk_partitions(all=True) if folder.resolve().is_relative_to(mount.mountpoint)]

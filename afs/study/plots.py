@@ -8,11 +8,13 @@ from afs.study.analysis import Report
 from afs.study.design import REFERENCE
 from afs.study.scales import SCALES, TOP, scale_title
 
-BLUE, GREY, RED = "#2563eb", "#6b7280", "#dc2626"
+BLUE = "#2563eb"
+GREY = "#6b7280"
+RED = "#dc2626"
 
 
-def _literal(text: str) -> str:
-    """Matplotlib reads what stands between dollar signs as TeX."""
+def _escape_tex(text: str) -> str:
+    """Escape dollar signs, since Matplotlib reads the text between them as TeX."""
     return text.replace("$", r"\$")
 
 
@@ -28,9 +30,9 @@ def scores_plot(report: Report) -> Figure:
                 panel.errorbar(cell.mean, row, xerr=np.nan_to_num(cell.ci95), fmt="o", color=colour, capsize=3)
         if scale in SCALES:
             panel.set(xlim=(-0.3, TOP + 0.3), xticks=range(TOP + 1))
-        panel.set_title(_literal(scale_title(scale)), fontsize=11)
+        panel.set_title(_escape_tex(scale_title(scale)), fontsize=11)
         panel.grid(axis="x", alpha=0.3)
-    panels[0].set_yticks(range(len(table)), [_literal(method) for method in table])
+    panels[0].set_yticks(range(len(table)), [_escape_tex(method) for method in table])
     panels[0].set_ylim(len(table) - 0.5, -0.5)
     return figure
 
@@ -59,6 +61,6 @@ def correlations_plot(report: Report) -> Figure:
     for (row, column), value in np.ndenumerate(rho.to_numpy()):
         if np.isfinite(value):
             panel.text(column, row, f"{value:.2f}", ha="center", va="center", c="w" if abs(value) > 0.6 else "k")
-    panel.set_xticks(range(rho.shape[1]), [_literal(scale_title(scale)) for scale in rho.columns])
-    panel.set_yticks(range(rho.shape[0]), [_literal(measure) for measure in rho.index])
+    panel.set_xticks(range(rho.shape[1]), [_escape_tex(scale_title(scale)) for scale in rho.columns])
+    panel.set_yticks(range(rho.shape[0]), [_escape_tex(measure) for measure in rho.index])
     return figure

@@ -1,4 +1,4 @@
-"""The table of ratings that the analysis takes, one score a row: from a study, to a CSV file, and from one."""
+"""The table of ratings that the analysis takes, one score a row: read from a study, and to and from CSV."""
 
 import csv
 import io
@@ -22,12 +22,16 @@ NAMES = ["stimulus", "rater", "scale", "method", "scene"]
 SYNONYMS = {"content": "scene"}
 TRIALS = ("test", "warm-up", "repeat", "check")
 NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
-FORMULA = r"""(?=[\s"']*[=+@-])"""  # one follows
+FORMULA = r"""(?=[\s"']*[=+@-])"""  # matches just before a spreadsheet formula
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 
 
 def study_ratings(study: Study) -> pd.DataFrame:
-    """Every answer, those of warm-ups and checks too. The score is NaN for "nothing covers the face"."""
+    """Every answer in a study, including warm-ups and checks.
+
+    Returns:
+        One row for each score, with the columns `EXPORTED`. The score is NaN for "nothing covers the face".
+    """
     with study.store.transaction() as db:
         query = sa.select(votes, raters.c.plan).join(raters).where(raters.c.study == study.id)
         stored = db.execute(query.order_by(votes.c.rater, votes.c.position)).all()
@@ -51,21 +55,25 @@ def study_ratings(study: Study) -> pd.DataFrame:
 
 
 def to_csv(ratings: pd.DataFrame) -> bytes:
-    """UTF-8 with the mark by which spreadsheets know it."""
+    """The table from `study_ratings` as CSV, in UTF-8 with the byte order mark that spreadsheets need."""
     table = ratings.assign(**{column: ratings[column].map(_as_text) for column in [*NAMES, "comment"]})
     return table.to_csv(index=False, float_format="%g", lineterminator="\r\n").encode("utf-8-sig")
 
 
 def _as_text(text: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet would take for a formula, a number, a date or a truth value."""
-    text = re.sub(rf"([;\t]){FORMULA}", r"\1'", text)  # where semicolons part cells, one starts here
+    """Put an apostrophe before whatever a spreadsheet would read as a formula, a number, a date or a boolean."""
+    text = re.sub(rf"([;\t]){FORMULA}", r"\1'", text)  # with ; or tab as the delimiter, a new cell starts here
     months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
     converted = re.fullmatch(rf"true|false|({months})[a-z]*[ ./-]*\d[\d ,./-]*", text, re.IGNORECASE)
     return f"'{text}" if text and (converted or not text[0].isalpha()) else text
 
 
 def read_csv(path: Path) -> pd.DataFrame:
-    """The ratings in a file with `stimulus`, `rater` and `score` columns, and any others of `ANALYSED`."""
+    """Read ratings from a CSV file with `stimulus`, `rater` and `score` columns, and any others of `ANALYSED`.
+
+    Returns:
+        One row for each score, with the columns `ANALYSED`.
+    """
     try:
         text = path.read_text(encoding="utf-8-sig")
         header, lines = _table(text)
@@ -92,7 +100,7 @@ def read_csv(path: Path) -> pd.DataFrame:
 def _clean(cell: str) -> str:
     cell = " ".join(re.sub("[\0\u200b\ufeff]", "", unicodedata.normalize("NFC", cell)).split())
     cell = re.sub(f";'{FORMULA}", ";", cell) if ";'" in cell else cell
-    return cell[2:-1] if re.fullmatch(r'=".*"', cell) else cell.removeprefix("'")  # two ways to say "this is text"
+    return cell[2:-1] if re.fullmatch(r'=".*"', cell) else cell.removeprefix("'")  # both mark a cell as text
 
 
 def _column(cell: str) -> str:
@@ -100,7 +108,7 @@ def _column(cell: str) -> str:
 
 
 def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header, wherever it is, and the numbered lines under it. The header also shows what parts the cells."""
+    """Find the header and its delimiter. Return the header, and the rows below it with their line numbers."""
     lines = io.StringIO(text).readlines()
     for start, line in enumerate(lines):
         for delimiter in ",;\t|":
@@ -115,7 +123,7 @@ def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
 
 
 def _rating(header: list[str], cells: list[str], line: int) -> dict[str, str | float] | None:
-    """None for a line that is no rating: an empty one, a note, or the header again."""
+    """Parse one row. Return None for an empty line, a note or a repeated header."""
     row = dict.fromkeys(ANALYSED, "") | dict(zip(header, cells, strict=False))
     if not (row["rater"] or row["score"]) or all(_column(row[name]) == name for name in REQUIRED):
         return None
@@ -136,7 +144,7 @@ def _rating(header: list[str], cells: list[str], line: int) -> dict[str, str | f
 
 
 def _number(cell: str, line: int) -> float:
-    """No rating scale runs into thousands, so a comma can only be a decimal one."""
+    """Parse a score. No rating scale reaches the thousands, so a comma is always a decimal separator."""
     text = cell.casefold().replace("−", "-")
     if text in NO_SCORE:
         return math.nan

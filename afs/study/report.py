@@ -12,7 +12,7 @@ from afs.study.analysis import Cell, Report
 from afs.study.scales import scale_title
 
 SIGNIFICANT = 0.05
-MOST_LISTED = 100  # paired tests; the JSON has them all
+MAX_LISTED = 100  # paired tests; the JSON has them all
 
 
 def _number(value: float) -> str:
@@ -31,7 +31,7 @@ def _scores(table: dict[str, dict[str, Cell]], scales: list[str]) -> pd.DataFram
 
 def _tables(report: Report) -> dict[str, pd.DataFrame]:
     differing = sorted((test for test in report.paired_tests if test.p_holm < SIGNIFICANT), key=lambda t: t.p)
-    listed = sorted(differing[:MOST_LISTED], key=lambda test: report.scales.index(test.scale))
+    listed = sorted(differing[:MAX_LISTED], key=lambda test: report.scales.index(test.scale))
     return {
         "scores": _scores(report.table, report.scales),
         "all": _scores(report.table_all_raters, report.scales),
@@ -59,6 +59,7 @@ def _pairs_summary(report: Report) -> str:
 
 
 def as_text(report: Report) -> str:
+    """The report's main tables, for a terminal."""
     tables = _tables(report)
     rejected = [f"{name} ({', '.join(report.raters[name].rejected_for)})" for name in report.rejected_raters]
     lines = [f"Raters: {len(report.raters)}. Screened out: {', '.join(rejected) or 'none'}.", *report.notes]
@@ -69,20 +70,20 @@ def as_text(report: Report) -> str:
 
 
 def as_html(report: Report) -> str:
-    """The report with its plots, as a piece of a page."""
+    """The report with its plots, as an HTML fragment."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("afs.study", "."), autoescape=True)
     return templates.get_template("report.html").render(
         report=report,
         tables=_tables(report),
         pairs_summary=_pairs_summary(report),
-        most_listed=MOST_LISTED,
+        most_listed=MAX_LISTED,
         plot=lambda draw: figure_url(draw(report), 130),
         plots=plots,
     )
 
 
 def as_page(title: str, body: str) -> str:
-    """What `as_html` gave, as a file of its own."""
+    """A complete HTML page with the heading `title`, around `body`, the result of `as_html`."""
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         f'<meta name="viewport" content="width=device-width, initial-scale=1"><title>{escape(title)}</title>'

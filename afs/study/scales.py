@@ -7,10 +7,12 @@ TOP = 5
 
 @dataclass(frozen=True)
 class Scale:
+    """One question. `points` holds the wording of the scores 0 to 5."""
+
     title: str
     question: str
     points: tuple[str, str, str, str, str, str]
-    opt_out: str | None = None  # an answer that is no score, for when the question does not apply
+    opt_out: str | None = None  # an answer without a score, for when the question does not apply
 
 
 SCALES = {

@@ -10,7 +10,7 @@ REPEAT_LIMIT = 1.5  # points between two answers to the same stimulus, on averag
 
 
 def vote_matrix(ratings: pd.DataFrame) -> pd.DataFrame:
-    """(stimulus, scale) by rater. Several votes by one rater count as their mean."""
+    """Pivot `ratings` to one row for each (stimulus, scale) and one column a rater. Repeated votes are averaged."""
     return ratings.pivot_table("score", ["stimulus", "scale"], "rater", sort=False)
 
 
@@ -22,8 +22,13 @@ def repeat_gaps(ratings: pd.DataFrame) -> pd.Series:
 
 
 def screen(ratings: pd.DataFrame) -> dict[str, list[str]]:
-    """The reasons against each rater who fails a rule. A rule that a rater never met is not failed."""
-    tests, checks = ratings[ratings.trial == "test"], ratings[ratings.trial == "check"]
+    """Apply the screening rules to `ratings`, a table with one score a row.
+
+    Returns:
+        The names of the rules failed, for each rater who failed any. A rule with no data for a rater is passed.
+    """
+    tests = ratings[ratings.trial == "test"]
+    checks = ratings[ratings.trial == "check"]
     reference = tests[tests.method == REFERENCE].pivot_table("score", "rater", "scale")
     reference = reference.reindex(columns=["identity", "fidelity"])
     gaps = repeat_gaps(ratings)

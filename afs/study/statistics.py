@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Means:
-    """One entry a row. `ci95` is the half-width of Student's interval; it is NaN for a row with a single value."""
+    """Statistics of each row, (items,). `ci95` is the half-width of Student's interval; NaN for a single value."""
 
     mean: Floats
     standard_error: Floats
@@ -20,6 +20,7 @@ class Means:
 
 
 def row_means(votes: Floats) -> Means:
+    """The mean of each row of `votes`, (items, raters), with its standard error and interval. NaN is ignored."""
     n = np.isfinite(votes).sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(votes, axis=1) / n
@@ -28,16 +29,23 @@ def row_means(votes: Floats) -> Means:
 
 
 def bt500_outliers(votes: Floats) -> NDArray[np.bool_]:
-    """ITU-R BT.500's screening: raters who are often far from the others, and on both sides.
+    """ITU-R BT.500's screening: find raters who are often far from the others, both above and below.
 
     An item on which everyone agrees has no outliers. (Read literally, the rule makes everyone an outlier there.)
+
+    Args:
+        votes: The scores, (items, raters).
+
+    Returns:
+        True for each rejected rater, (raters,).
     """
-    departure = votes - np.nanmean(votes, axis=1, keepdims=True)
-    variance = np.nanmean(departure**2, axis=1, keepdims=True)
+    deviation = votes - np.nanmean(votes, axis=1, keepdims=True)
+    variance = np.nanmean(deviation**2, axis=1, keepdims=True)
     variance[variance < 1e-18] = np.nan
-    kurtosis = np.nanmean(departure**4, axis=1, keepdims=True) / variance**2
+    kurtosis = np.nanmean(deviation**4, axis=1, keepdims=True) / variance**2
     limit = np.where((kurtosis >= 2) & (kurtosis <= 4), 2, np.sqrt(20)) * np.sqrt(variance)
-    above, below = (departure >= limit).sum(axis=0), (departure <= -limit).sum(axis=0)
+    above = (deviation >= limit).sum(axis=0)
+    below = (deviation <= -limit).sum(axis=0)
     far = above + below
     outliers = (far > 0.05 * np.isfinite(votes).sum(axis=0)) & (abs(above - below) < 0.3 * far)
     return np.zeros_like(outliers) if outliers.all() else outliers
@@ -45,27 +53,36 @@ def bt500_outliers(votes: Floats) -> NDArray[np.bool_]:
 
 @dataclass(frozen=True)
 class RaterModel:
-    quality: Floats  # by item
+    """The parameters that `fit_rater_model` estimates."""
+
+    quality: Floats  # (items,)
     quality_ci95: Floats
-    bias: Floats  # by rater
+    bias: Floats  # (raters,)
     inconsistency: Floats
 
 
 def fit_rater_model(votes: Floats) -> RaterModel:
-    """ITU-T P.910 Annex E: vote = the item's quality + the rater's bias + noise of the rater's own size.
+    """ITU-T P.910 Annex E: vote = the item's quality + the rater's bias + noise with the rater's own variance.
 
-    Nobody is weighted as more exact than the rounding of the scale allows. Otherwise, in a small study, the fit
-    hands all the weight to one rater, whose noise then measures zero.
+    The variance has a floor: that of rounding to the scale's steps. Without it, a small study's fit gives all the
+    weight to one rater, whose estimated noise is then zero.
+
+    Args:
+        votes: The scores, (items, raters).
+
+    Returns:
+        The quality with its interval, (items,), and the bias and inconsistency, (raters,).
     """
     given = np.isfinite(votes)
     steps = np.diff(np.unique(votes[given]))
-    least_variance = max(steps.min() ** 2 / 12 if steps.size else 0, 1e-8)
+    min_variance = max(steps.min() ** 2 / 12 if steps.size else 0, 1e-8)
     quality = np.nanmean(votes, axis=1)
     bias = np.nanmean(votes - quality[:, None], axis=0)
     for _ in range(1000):
         inconsistency = np.nanstd(votes - quality[:, None] - bias, axis=0)
-        weights = given / np.maximum(inconsistency**2, least_variance)
-        previous, quality = quality, np.nansum(weights * (votes - bias), axis=1) / weights.sum(axis=1)
+        weights = given / np.maximum(inconsistency**2, min_variance)
+        previous = quality
+        quality = np.nansum(weights * (votes - bias), axis=1) / weights.sum(axis=1)
         bias = np.nanmean(votes - quality[:, None], axis=0)
         if np.linalg.norm(quality - previous) < 1e-8:
             break
@@ -74,7 +91,7 @@ def fit_rater_model(votes: Floats) -> RaterModel:
 
 
 def krippendorff_alpha(votes: Floats) -> float:
-    """Agreement on an interval scale: 1 is perfect, 0 is chance. NaN where there is nothing to disagree on."""
+    """Interval-scale agreement of `votes`, (items, raters): 1 is perfect, 0 is chance, NaN if nothing varies."""
     votes = votes[np.isfinite(votes).sum(axis=1) > 1]
     values = votes[np.isfinite(votes)]
     if len(votes) < 2 or np.ptp(values) == 0:
@@ -84,7 +101,14 @@ def krippendorff_alpha(votes: Floats) -> float:
 
 
 def paired_p(differences: Means) -> Floats:
-    """The two-sided paired t-test. Where all raters give the same difference t is undefined: the sign test, then."""
+    """The two-sided paired t-test. Where all raters give the same difference, t is undefined: use the sign test.
+
+    Args:
+        differences: `row_means` of the paired differences, (pairs, raters).
+
+    Returns:
+        The p-values, (pairs,).
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         p = 2 * stats.t.sf(abs(differences.mean / differences.standard_error), differences.n - 1)
     sign_test = np.where(abs(differences.mean) < 1e-12, 1, 0.5 ** (differences.n - 1))
@@ -92,7 +116,7 @@ def paired_p(differences: Means) -> Floats:
 
 
 def holm(p: Floats) -> Floats:
-    """Holm's correction: the p-values raised so that the chance of any false finding among them stays at theirs."""
+    """Holm's correction: adjust the p-values `p`, (tests,), to control the family-wise error rate. Same shape."""
     order = np.argsort(p)
     adjusted = np.empty_like(p)
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)

@@ -57,12 +57,12 @@ class StoreUnavailable(AfsError):
 
 
 def digest(secret: str) -> str:
-    """What is stored in place of an owner's key or a rater's token. Both are long and random, so no salt is needed."""
+    """The SHA-256 stored in place of an owner's key or a rater's token. Both are long and random, so need no salt."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 class Store:
-    """`folder` holds each study's pictures, and the database unless `url` names one."""
+    """The studies' storage. `folder` holds their pictures, and an SQLite database unless `url` names PostgreSQL."""
 
     def __init__(self, folder: Path, url: str | None = None) -> None:
         if not outlives_restart(folder):
@@ -76,26 +76,26 @@ class Store:
             raise AfsError(f"{folder}: could not be made ({error.strerror})") from error
         self.folder = folder
         self.engine = _postgresql(url) if url else _sqlite(folder / "studies.sqlite")
-        # SQLite has one writer, and makes the others sleep and retry. A lock hands over without the sleep.
-        self._turn: AbstractContextManager[object] = nullcontext() if url else threading.Lock()
+        # SQLite allows one writer, and the others sleep and retry. Waiting on a lock avoids that delay.
+        self._write_lock: AbstractContextManager[object] = nullcontext() if url else threading.Lock()
         self._prepare()
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        """All of the block is on disk when it ends, or none of it."""
+        """Yield a connection. Its changes are committed when the block ends, or rolled back if it raises."""
         try:
-            with self._turn, self.engine.begin() as connection:
+            with self._write_lock, self.engine.begin() as connection:
                 yield connection
         except sa.exc.DatabaseError as error:
             cause = str(error.orig).partition("\n")[0]
             raise StoreUnavailable(f"{self.engine.url.database}: the studies' database failed ({cause})") from error
 
     def erase(self, deletion: sa.Delete) -> int:
-        """Delete rows, and count them. SQLite overwrites them, and its log, which holds copies, is emptied."""
+        """Run `deletion` and return the row count. SQLite overwrites the rows, and its write-ahead log is emptied."""
         with self.transaction() as db:
             count = db.execute(deletion).rowcount
         if self.engine.dialect.name == "sqlite":
-            with self._turn, closing(self.engine.raw_connection()) as connection:
+            with self._write_lock, closing(self.engine.raw_connection()) as connection:
                 connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return count
 

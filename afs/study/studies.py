@@ -21,6 +21,8 @@ def legible_token(length: int) -> str:
 
 @dataclass(frozen=True)
 class Study:
+    """A study's id, design and state, and the store that holds it."""
+
     id: str
     design: Design
     is_open: bool
@@ -28,9 +30,11 @@ class Study:
 
     @property
     def folder(self) -> Path:
+        """The folder with the study's pictures and clips."""
         return self.store.folder / self.id
 
     def save(self, key: str) -> None:
+        """Insert the study into the database, with the hash of its owner's `key`."""
         row = {"id": self.id, "key_hash": digest(key), "is_open": self.is_open, "design": self.design.model_dump()}
         with self.store.transaction() as db:
             db.execute(studies.insert(), row)
@@ -47,6 +51,7 @@ class Study:
 
 
 def all_studies(*conditions: sa.ColumnElement[bool]) -> list[Study]:
+    """The stored studies that meet all the SQL `conditions`."""
     store = open_store()
     with store.transaction() as db:
         rows = db.execute(studies.select().where(*conditions)).all()

@@ -66,7 +66,8 @@ def jupyterlab(tmp_path):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "annotate.ipynb")
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port, token = free.getsockname()[1], secrets.token_hex()
+        port = free.getsockname()[1]
+        token = secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = os.environ | dict.fromkeys(folders, str(tmp_path / ".jupyter")) | {"JUPYTER_TOKEN": token}
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]

@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image
 
-WIDTH, HEIGHT = 64, 48
+WIDTH = 64
+HEIGHT = 48
 
 
 def picture(path, grey=128):

@@ -42,7 +42,8 @@ def visit(app, page, tmp_path):
 
 def test_draw_drag_and_save(visit, tmp_path):
     picture(tmp_path / "<b>${a}.png"), picture(tmp_path / "b.png")
-    editor, face = visit(None, "No label yet"), block(10, 10, 50, 40)
+    editor = visit(None, "No label yet")
+    face = block(10, 10, 50, 40)
 
     def saved():
         editor.shows("Saved")
@@ -77,7 +78,8 @@ def test_draw_drag_and_save(visit, tmp_path):
 
 def test_a_proposal_is_saved_only_once_changed_or_accepted(visit, tmp_path):
     picture(tmp_path / "a.png", 250), picture(tmp_path / "doubtful.png", 60)
-    editor, path = visit(propose, "Proposed by the model"), tmp_path / "doubtful.json"
+    editor = visit(propose, "Proposed by the model")
+    path = tmp_path / "doubtful.json"
     editor.click((30, 25))  # one point is no outline yet
     editor.press("Escape")
     editor.shows("Proposed by the model")
@@ -100,7 +102,8 @@ def test_a_proposal_is_saved_only_once_changed_or_accepted(visit, tmp_path):
 
 def test_touch_and_a_label_changed_elsewhere(visit, page, tmp_path):
     theirs = Label(picture(tmp_path / "a.png"), WIDTH, HEIGHT, [Polygon("face", corners(1, 1, 9, 9))])
-    editor, screen = visit(None, "No label yet"), page.context.new_cdp_session(page)
+    editor = visit(None, "No label yet")
+    screen = page.context.new_cdp_session(page)
 
     def swipe(start, end):
         steps = [[dict(zip("xy", editor.at(*point), strict=True)) for point in points] for points in (start, end)]

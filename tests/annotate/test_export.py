@@ -9,7 +9,8 @@ from afs.annotate.labels import Label, Polygon
 from afs.errors import AfsError
 from tests.annotate.helpers import HEIGHT, WIDTH, block, corners, picture
 
-VISIBLE, HAND = block(0, 0, 50, 40) & ~block(20, 20, 30, 25), block(20, 20, 30, 25)
+VISIBLE = block(0, 0, 50, 40) & ~block(20, 20, 30, 25)
+HAND = block(20, 20, 30, 25)
 
 
 @pytest.fixture
@@ -21,7 +22,8 @@ def label(tmp_path):
 def test_coco_runs_decode_to_the_masks(label, tmp_path):
     face, hand = json.loads(export_coco([label], tmp_path / "coco.json").read_text())["annotations"]
     for annotation, mask in (face, VISIBLE), (hand, HAND):
-        counts, size = annotation["segmentation"]["counts"], annotation["segmentation"]["size"]
+        counts = annotation["segmentation"]["counts"]
+        size = annotation["segmentation"]["size"]
         assert np.array_equal(np.repeat(np.arange(len(counts)) % 2, counts).reshape(size, order="F"), mask)
     assert (face["category_id"], face["area"], hand["category_id"], hand["bbox"]) == (1, 1950, 2, [20, 20, 10, 5])
 

@@ -36,7 +36,8 @@ def test_format_1_still_opens(tmp_path):
 
 
 def test_any_label_survives_a_round_trip(tmp_path):
-    image, coordinate = picture(tmp_path / "zoë 顔.v2.png"), st.floats(-100, 200)
+    image = picture(tmp_path / "zoë 顔.v2.png")
+    coordinate = st.floats(-100, 200)
     points = st.lists(st.tuples(coordinate, coordinate), min_size=3, max_size=12)
 
     @seed(1)

@@ -65,7 +65,8 @@ def test_two_images_cannot_share_a_label(tmp_path):
 
 
 def test_the_browser_cannot_name_a_path_or_reach_another_folder(tmp_path):
-    theirs, _ = picture(tmp_path / "theirs/a.png"), picture(tmp_path / "mine/a.png")
+    theirs = picture(tmp_path / "theirs/a.png")
+    _ = picture(tmp_path / "mine/a.png")
     session = AnnotationSession(tmp_path / "mine")
     for image in str(theirs), "../theirs/a.png", "a.png", listed(AnnotationSession(theirs.parent))["a.png"]:
         for action in "open", "save":

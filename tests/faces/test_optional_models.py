@@ -22,7 +22,8 @@ def refuse(*args, **kwargs):
 def test_the_papers_front_end_runs_through_face_alignment(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     write_random_weights()
-    finder, frame = FanFinder(), Frame.from_rgb(np.random.default_rng(0).integers(0, 255, (96, 96, 3), np.uint8))
+    finder = FanFinder()
+    frame = Frame.from_rgb(np.random.default_rng(0).integers(0, 255, (96, 96, 3), np.uint8))
     assert finder.find(frame) == []
     monkeypatch.setattr("afs.faces.fan.PRESENT", -np.inf)  # random weights are sure of nothing
     assert finder.follow(frame, 96 * mean_face().points).shape == (468, 3)
@@ -57,7 +58,8 @@ def test_the_judge_is_never_picked_up_for_training(recognisers, tmp_path, monkey
 
 
 def test_a_recogniser_gives_the_same_vectors_in_torch(recognisers, pair):
-    recogniser, faces = Recogniser(recognisers / "trainer.onnx"), pair.target.spread(2)
+    recogniser = Recogniser(recognisers / "trainer.onnx")
+    faces = pair.target.spread(2)
     vectors = IdentityVectors(recogniser)(to_tensor(faces.crops(128)), faces.points)
     assert (
         torch.cosine_similarity(vectors, torch.tensor(recogniser.embed(faces.crops(128), faces.points))).min() > 0.999

@@ -24,7 +24,8 @@ def either_database(request, monkeypatch):
         yield
         return
     need(url := os.environ.get("AFS_TEST_DATABASE_URL"), "needs AFS_TEST_DATABASE_URL, as .ci/postgres prints it")
-    url, schema = sa.make_url(url).set(drivername="postgresql+psycopg"), f"test_{secrets.token_hex(6)}"
+    url = sa.make_url(url).set(drivername="postgresql+psycopg")
+    schema = f"test_{secrets.token_hex(6)}"
     with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as db:
         db.execute(sa.schema.CreateSchema(schema))
         own = url.update_query_dict({"options": f"-csearch_path={schema}"})

@@ -79,7 +79,8 @@ class Server:
     def __init__(self, **environment):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.url, self.environment = f"http://127.0.0.1:{self.port}", environment
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.environment = environment
 
     def command(self):
         return [sys.executable, "-m", "afs", "app", "--port", str(self.port)]
@@ -104,7 +105,8 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    __enter__, __exit__ = start, kill
+    __enter__ = start
+    __exit__ = kill
 
     def request(self, session, step, **values):
         """The URL and body with which the page's script sends a step."""

@@ -12,7 +12,8 @@ from afs.study.address import checked_address, phone_address
 @pytest.fixture
 def interfaces(monkeypatch):
     found = {"lo": "127.0.0.1", "docker0": "172.17.0.1", "down0": "10.0.0.9", "wlan0": "192.168.1.20"}
-    entry, stats = SimpleNamespace, {name: SimpleNamespace(isup=name != "down0") for name in found}
+    entry = SimpleNamespace
+    stats = {name: SimpleNamespace(isup=name != "down0") for name in found}
     monkeypatch.setattr("psutil.net_if_stats", lambda: stats)
     monkeypatch.setattr(
         "psutil.net_if_addrs", lambda: {name: [entry(family=socket.AF_INET, address=ip)] for name, ip in found.items()}

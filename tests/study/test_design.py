@@ -25,7 +25,9 @@ def design_of(scenes, methods, seconds):
 @example(20, 4, 10, 50, 0)
 @example(3, 6, LONGEST_SECONDS, 50, 0)
 def test_sittings_are_complete_short_and_balanced(scenes, methods, seconds, raters, seed):
-    design, load, random = design_of(scenes, methods, seconds), Counter(), Random(seed)
+    design = design_of(scenes, methods, seconds)
+    load = Counter()
+    random = Random(seed)
     for _ in range(raters):
         plan = plan_sitting(design, load, random)
         tests = [trial.stimulus for trial in plan if trial.kind == "test"]
@@ -43,6 +45,7 @@ def test_sittings_are_complete_short_and_balanced(scenes, methods, seconds, rate
 
 
 def test_every_stimulus_comes_first_about_equally_often():
-    design, random = design_of(2, 2, 3), Random(0)
+    design = design_of(2, 2, 3)
+    random = Random(0)
     firsts = Counter(plan_sitting(design, {}, random)[2].stimulus for _ in range(600))
     assert len(firsts) == 6 and min(firsts.values()) > 70

@@ -95,7 +95,8 @@ def test_joining_needs_agreement_and_an_open_study(study):
 
 
 def test_a_rater_is_told_nothing_that_unblinds(study):
-    token, told = joined(study), []
+    token = joined(study)
+    told = []
     for position in range(9):
         told += [sitting.resume(study.id, token), sitting.picture(token, position, "result").name]
         told.append(sitting.cast(token, vote(position)))

@@ -40,7 +40,8 @@ def test_screening_agrees_with_sureal(shared, name):
 def test_the_rater_model_agrees_with_sureal(shared, missing):
     votes = vote_matrix(read_csv(shared / "data/ratings/nflx_public_4outliers.csv")).to_numpy(copy=True)
     votes[np.random.default_rng(0).random(votes.shape) < missing] = np.nan
-    ours, theirs = fit_rater_model(votes), sureal(SubjectMLEModelProjectionSolver, votes)
+    ours = fit_rater_model(votes)
+    theirs = sureal(SubjectMLEModelProjectionSolver, votes)
     assert ours.quality == pytest.approx(theirs["quality_scores"], abs=1e-5)
     assert ours.quality_ci95 == pytest.approx(theirs["quality_scores_ci95"][0], abs=1e-5)
     assert ours.bias == pytest.approx(theirs["observer_bias"], abs=1e-5)
