@@ -1,6 +1,14 @@
-"""AmazingFS: occlusion-resistant video face swapping, as a teaching suite."""
+"""AmazingFS: occlusion-resistant video face swapping, as a teaching suite.
 
+    result = afs.face_swap("me.jpg", "clip.mp4", consent=True)
+    result.save("swapped.mp4")
+
+Each name is imported on first use, so `import afs` loads neither torch nor numpy.
+"""
+
+import importlib
 import os
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
@@ -12,3 +20,50 @@ os.environ.update(
     NO_ALBUMENTATIONS_UPDATE="1",
     PIP_DISABLE_PIP_VERSION_CHECK="1",
 )
+
+__all__ = [
+    "AfsError",
+    "ComparisonResult",
+    "Parts",
+    "Result",
+    "SwapModel",
+    "face_swap",
+    "load",
+    "swap_together",
+    "train",
+    "use_device",
+    "verify",
+]
+_MODULES = {
+    "AfsError": "afs.errors",
+    "ComparisonResult": "afs.api.comparison",
+    "Parts": "afs.parts",
+    "Result": "afs.api.result",
+    "SwapModel": "afs.api.model",
+    "face_swap": "afs.api.training",
+    "load": "afs.api.model",
+    "swap_together": "afs.api.swapping",
+    "train": "afs.api.training",
+    "use_device": "afs.api.device",
+    "verify": "afs.media.verify",
+}
+
+if TYPE_CHECKING:
+    from afs.api.comparison import ComparisonResult
+    from afs.api.device import use_device
+    from afs.api.model import SwapModel, load
+    from afs.api.result import Result
+    from afs.api.swapping import swap_together
+    from afs.api.training import face_swap, train
+    from afs.errors import AfsError
+    from afs.media.verify import verify
+    from afs.parts import Parts
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'afs' has no attribute {name!r}")
+        return getattr(importlib.import_module(_MODULES[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

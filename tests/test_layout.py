@@ -17,6 +17,8 @@ LAYERS = [
     "cli",
     "ui course",
     "service",
+    "__init__",
+    "api",
     "study",
     "metrics",
     "demo",
@@ -35,7 +37,7 @@ LAYERS = [
     "consent downloads",
     "files extras",
     "errors",
-    "__init__ __version__",
+    "__version__",
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row.split()}
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
@@ -51,6 +53,8 @@ def imports(path):
 
 def layer(module):
     parts = module.removeprefix("afs.").split(".")
+    if module == "afs" or parts[0] in afs.__all__:
+        return "__init__"
     return name if (name := ".".join(parts[:2])) in DEPTH else parts[0]
 
 
@@ -66,7 +70,7 @@ def loaded_by(code):
 
 @pytest.mark.parametrize("part", sorted(set(map(layer, MODULES))))
 def test_imports_run_one_way(part):
-    used = {layer(name) for name in imported_by(part) if name.startswith("afs.")}
+    used = {layer(name) for name in imported_by(part) if name.split(".")[0] == "afs"}
     assert not {other for other in used - {part} if DEPTH[other] <= DEPTH[part]}
 
 
@@ -79,10 +83,9 @@ def test_nets_is_the_paper_in_plain_torch():
 
 
 def test_swapping_loads_nothing_from_training(pair, tmp_path):
-    call = f"swap(Model({str(pair.folder)!r}), Path({str(PORTRAITS[0])!r}), Path({str(tmp_path / 'out.png')!r})"
+    call = f"afs.load({str(pair.folder)!r}).swap({str(PORTRAITS[0])!r}, consent=True, face=1)"
     loaded = loaded_by(
-        "from pathlib import Path; from afs.swap.pipeline import Model, swap; "
-        f"{call}, consent=True, face=1); "
+        f"import afs; {call}.save({str(tmp_path / 'out.png')!r}); "
         "from afs.methods.registry import METHODS, find_method; [*map(find_method, METHODS)]"
     )
     assert (tmp_path / "out.png").exists()

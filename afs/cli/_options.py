@@ -1,10 +1,11 @@
 """Options that several commands share."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+import afs
+from afs.api.device import DEVICES
 from afs.consent import STATEMENT
 
 if TYPE_CHECKING:
@@ -19,19 +20,12 @@ def add_consent(parser: argparse.ArgumentParser) -> None:
 
 def add_device(parser: argparse.ArgumentParser) -> None:
     text = "where networks run; default: cuda if present, or else cpu"
-    parser.add_argument("--device", choices=("cpu", "cuda", "mps"), help=text)
+    parser.add_argument("--device", choices=DEVICES, help=text)
 
 
 def use_device(name: str | None) -> None:
-    """Make `--device` hold for everything that follows, and fail now if it is absent. Call it before torch loads."""
-    if name:
-        os.environ["AFS_DEVICE"] = name
-    if os.environ.get("AFS_DEVICE") == "mps":  # torch reads this as it loads: what MPS lacks then runs on the CPU
-        os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
-
-    from afs.tensors import best_device
-
-    best_device()
+    """Apply `--device`. Call it before anything loads torch."""
+    afs.use_device(name)
 
 
 def add_people(parser: argparse.ArgumentParser, required: bool = True) -> None:

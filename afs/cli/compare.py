@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import afs
 from afs.cli._judging import add_judge, progress_bar
 from afs.cli._options import Commands, add_consent, add_device, count, use_device
 from afs.consent import require_consent
@@ -51,15 +52,22 @@ def run(args: argparse.Namespace) -> None:
         raise AfsError("each --add needs a name of its own")
     use_device(args.device)
 
-    from afs.metrics.compare import compare
-    from afs.metrics.report import REPORT, as_text
-    from afs.model.folder import Model
     from afs.training.processes import Processes
 
     if not args.no_train:
         Processes().announce()
-    options = {"methods": args.methods, "face": args.face, "judge": args.judge, "gallery": args.gallery}
-    options |= {"consent": args.consent, "added": added, "train": not args.no_train, "lpips": not args.no_lpips}
     with progress_bar() as progress:
-        comparison = compare(Model(args.model), args.file, args.out, progress=progress, **options)
-    print(f"{as_text(comparison)}\n\nIntervals and plots: {args.out / REPORT}")
+        comparison = afs.load(args.model).compare(
+            args.file,
+            consent=args.consent,
+            methods=args.methods,
+            added=added,
+            train=not args.no_train,
+            face=args.face,
+            judge=args.judge,
+            gallery=args.gallery,
+            lpips=not args.no_lpips,
+            out=args.out,
+            progress=progress,
+        )
+    print(f"{comparison}\n\nIntervals and plots: {comparison.report}")

@@ -3,13 +3,16 @@
 import argparse
 from pathlib import Path
 
+import afs
 from afs.cli._options import Commands, add_consent, add_device, count, use_device
 from afs.consent import require_consent
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser("swap", help="swap the face in a clip or a photo")
-    parser.add_argument("model", type=Path, metavar="MODEL", help="a folder made by afs train")
+    parser.add_argument(
+        "models", type=Path, nargs="+", metavar="MODEL", help="a folder made by afs train; one for each face to replace"
+    )
     parser.add_argument("file", type=Path, metavar="FILE", help="a clip or a photo of the target")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".mp4, or .png or .jpg for a photo")
     add_consent(parser)
@@ -17,20 +20,31 @@ def register(commands: Commands) -> None:
         "--method", metavar="NAME", help="default: the one the model was trained for; warp always works"
     )
     parser.add_argument(
-        "--face", type=count, metavar="N", help="swap the Nth face from the left, not the trained target"
+        "--face",
+        type=count,
+        action="append",
+        metavar="N",
+        help="swap the Nth face from the left, not the trained target; give it once for each model",
     )
+    parser.add_argument("--start", type=float, metavar="SECONDS", help="where in the clip the result begins")
+    parser.add_argument("--end", type=float, metavar="SECONDS", help="where it ends")
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
     add_device(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    require_consent(args.consent)
+    require_consent(args.consent)  # before torch loads, which takes seconds
     use_device(args.device)
-
-    from afs.model.folder import Model
-    from afs.swap.pipeline import swap
-
-    options = {"method": args.method, "face": args.face, "overwrite": args.overwrite}
-    done = swap(Model(args.model), args.file, args.out, consent=args.consent, quiet=False, **options)
-    print(f"{args.out}: the face was swapped in {done.faces} of {done.frames} frames")
+    result = afs.swap_together(
+        [afs.load(folder) for folder in args.models],
+        args.file,
+        consent=args.consent,
+        method=args.method,
+        faces=args.face,
+        start=args.start,
+        end=args.end,
+        out=args.out,
+        overwrite=args.overwrite,
+    )
+    print(f"{args.out}: {result}")

@@ -2,12 +2,11 @@
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 
+import afs
 from afs.cli._options import Commands, add_consent, add_device, add_people, count, positive, use_device
 from afs.consent import require_consent
-from afs.errors import AfsError
 from afs.methods.registry import own_methods
 from afs.presets import DEFAULT_METHOD, PRESETS
 
@@ -25,7 +24,12 @@ def register(commands: Commands) -> None:
     parser.add_argument("--method", metavar="NAME", help=methods)
     parser.add_argument("--face", type=count, metavar="N", help="the target is the Nth face from the left, from 1")
     parser.add_argument("--source-face", type=count, metavar="N", help="likewise for the source; default: the largest")
-    parser.add_argument("--no-segmenter", action="store_true", help="paint over hands and glasses, to see what it does")
+    parser.add_argument(
+        "--no-segmenter",
+        dest="segmenter",
+        action="store_false",
+        help="paint over hands and glasses, to see what it does",
+    )
     parser.add_argument("--resume", action="store_true", help="go on from the model's last checkpoint")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--base", type=Path, default=True, metavar="MODEL", help="start from this base model")
@@ -42,35 +46,18 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    require_consent(args.consent)
-    if not args.resume and (bool(args.people) == bool(args.source) or bool(args.source) != bool(args.target)):
-        raise AfsError("give --source and --target, or --people, or --resume")
+    require_consent(args.consent)  # before torch loads, which takes seconds
     use_device(args.device)
 
-    from afs.model.folder import Model
+    from afs.model.checkpoint import Progress
     from afs.model.settings import INDEX, PRIVACY
-    from afs.training.preview import check_signing, train_with_previews
-    from afs.training.train import adapt_segmenter, create_base, create_pair
 
-    if not (args.people or args.resume):
-        check_signing()  # before the faces are extracted
-    preset = PRESETS[args.preset].scheduled(args.seconds, args.steps, args.seed)
-    preset = replace(preset, segmenter=not args.no_segmenter)
-    shared = {"consent": args.consent, "preset": preset, "finder": args.finder, "recogniser": args.recogniser}
-    # A training that was killed while it collected the faces has no model yet, and begins again.
-    if args.resume and ((args.out / INDEX).exists() or not (args.people or (args.source and args.target))):
-        model = Model(args.out)
-    elif args.people:
-        model = create_base(args.people, args.out, method=args.method, **shared)
-    else:
-        options = {"method": args.method, "face": args.face, "source_face": args.source_face}
-        model = create_pair(args.source, args.target, args.out, base=args.base, **options, **shared)
-    if args.adapt or args.labels:
-        model = adapt_segmenter(model, consent=args.consent, labels=args.labels, seconds=args.adapt)
-    budget = {"seconds": args.seconds, "steps": args.steps}
+    options = {name: value for name, value in vars(args).items() if name != "run"}  # named as in `afs.train`
     try:
-        progress = train_with_previews(model, consent=args.consent, method=args.method, **budget)
+        model = afs.train(**options)
     except KeyboardInterrupt:
-        print(f"afs: {model.folder}: stopped; --resume goes on from here", file=sys.stderr)
+        if (args.out / INDEX).exists():
+            print(f"afs: {args.out}: stopped; --resume goes on from here", file=sys.stderr)
         raise
+    progress = model.progress(args.method) or Progress()
     print(f"{model.folder}: {progress.step} steps in {progress.seconds:.0f} s. {PRIVACY}")

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import afs
 from afs.cli._options import Commands
 
 
@@ -16,7 +17,5 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from afs.media.verify import verify
-
-    marks = verify(args.file)
+    marks = afs.verify(args.file)
     print(json.dumps(asdict(marks)) if args.json else marks.describe())

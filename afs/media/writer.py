@@ -7,14 +7,14 @@ from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryFile
 from types import TracebackType
-from typing import IO, Self
+from typing import Self
 
 import numpy as np
 from av import FFmpegError
 
 from afs.consent import Consent, require_consent
 from afs.errors import AfsError
-from afs.files import atomic, remove_drafts, writing
+from afs.files import atomic, remove_drafts, write_bytes, writing
 from afs.media import label, manifest, watermark
 from afs.media.base import IN_MEMORY, Media
 from afs.media.encode import ClipEncoder, check_output, encode_still, is_clip_name
@@ -22,7 +22,7 @@ from afs.media.frame import Frame
 from afs.media.keys import Identity, signing_identity
 from afs.media.reader import open_media
 
-__all__ = ["MarkedWriter", "check_output", "marked", "marked_png", "write_marked_picture"]
+__all__ = ["MarkedPicture", "MarkedWriter", "check_output", "marked", "marked_png", "write_marked_picture"]
 
 
 def marked(rgb: np.ndarray) -> np.ndarray:
@@ -36,20 +36,43 @@ def _labelled(rgb: np.ndarray) -> np.ndarray:
     return frame.rgb()
 
 
+class MarkedPicture:
+    """A uint8 RGB picture (H, W, 3) with the label and the watermark, in memory. Encoding it adds the manifest."""
+
+    def __init__(self, rgb: np.ndarray, consent: Consent) -> None:
+        require_consent(isinstance(consent, Consent))
+        self._rgb = _marked_still(next(open_media(rgb).frames()))
+        self._consent = consent
+
+    def rgb(self) -> np.ndarray:
+        """A copy of the marked pixels."""
+        return self._rgb.copy()
+
+    def encoded(self, suffix: str) -> bytes:
+        """The bytes of a signed ".png" or ".jpg" file."""
+        unsigned = io.BytesIO()
+        signed = io.BytesIO()
+        with writing(IN_MEMORY):
+            encode_still(unsigned, self._rgb, suffix)
+            manifest.sign(unsigned, signed, suffix, self._consent, _checked_identity())
+        return signed.getvalue()
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        """Write a .png or .jpg with all three marks."""
+        check_output(path, None, overwrite)
+        if is_clip_name(path):
+            raise AfsError(f"{path}: a photo's name must end in .png or .jpg")
+        remove_drafts(path)
+        write_bytes(path, self.encoded(path.suffix))
+
+
 def marked_png(rgb: np.ndarray, consent: Consent) -> bytes:
     """A uint8 RGB picture (H, W, 3) as the bytes of a PNG with all three marks. No file is written."""
-    require_consent(isinstance(consent, Consent))
-    frame = next(open_media(rgb).frames())
-    unsigned = io.BytesIO()
-    signed = io.BytesIO()
-    with writing(IN_MEMORY):
-        _encode_marked_still(unsigned, frame, ".png")
-        manifest.sign(unsigned, signed, ".png", consent, _checked_identity())
-    return signed.getvalue()
+    return MarkedPicture(rgb, consent).encoded(".png")
 
 
-def _encode_marked_still(file: IO[bytes], frame: Frame, suffix: str) -> None:
-    encode_still(file, _labelled(watermark.embed_still(frame.rgb())), suffix)
+def _marked_still(frame: Frame) -> np.ndarray:
+    return _labelled(watermark.embed_still(frame.rgb()))
 
 
 def _checked_identity() -> Identity:
@@ -103,7 +126,7 @@ class MarkedWriter:
                 label.draw(copy)
                 self._encoder.write(copy)
             else:
-                _encode_marked_still(self._unsigned, frame, self.path.suffix)
+                encode_still(self._unsigned, _marked_still(frame), self.path.suffix)
         self._count += 1
 
     def _writing(self) -> Generator[None, None, None]:

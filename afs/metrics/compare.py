@@ -17,7 +17,7 @@ from afs.faces.recognise import ARCFACE, Recogniser
 from afs.files import new_folder, own_model
 from afs.media.encode import write_still
 from afs.media.plain import unmarked_writer, write_plain
-from afs.media.reader import Media, open_media
+from afs.media.reader import Media, MediaInput, open_media
 from afs.media.writer import MarkedWriter
 from afs.methods.load import missing
 from afs.methods.registry import METHODS, find_method, learning_methods
@@ -33,7 +33,8 @@ from afs.metrics.score import Scorer, Track
 from afs.model.checkpoint import Progress
 from afs.model.folder import Model
 from afs.presets import DEFAULT_METHOD
-from afs.swap.pipeline import SwappedFrame, swap_by_each, target_chooser, target_faces
+from afs.swap._frames import Plan, UnmarkedFrame, write_frames
+from afs.swap.targets import TargetChooser, target_faces
 from afs.training import train as training
 from afs.training.base import starting_weights
 from afs.warp.appearance import portrait
@@ -46,7 +47,7 @@ NO_GALLERY = "Retrieval is left out: it needs a folder of other people (--galler
 
 def compare(
     model: Model,
-    path: Path,
+    path: MediaInput,
     out: Path,
     *,
     consent: bool,
@@ -88,7 +89,7 @@ def compare(
         stages.begin("finding the face")
         recogniser = find_judge(judge)
         target = target_faces(model, media, face)
-        track = Track.of(media, target_chooser(model, target))
+        track = Track.of(media, TargetChooser(target, model.settings.load_recogniser()))
         comparison.times, comparison.views = [round(time, 4) for time in track.times], pictures.views(track)
         scorer = Scorer(track.faces_in(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
         if recogniser:
@@ -137,7 +138,7 @@ def _write_clips(
         MarkedWriter(original.with_stem("grid"), media, record) if with_grid else nullcontext() as grid_writer,
     ):
 
-        def watch(swapped: SwappedFrame) -> None:
+        def watch(swapped: UnmarkedFrame) -> None:
             frames = {ORIGINAL: swapped.original, **swapped.results} | {
                 name: next(clip) for name, clip in added.items()
             }
@@ -147,7 +148,7 @@ def _write_clips(
             strip.add(swapped.index, frames)
             report((swapped.index + 1) / len(track.times))
 
-        swap_by_each(model, media, target, files, watch, consent=True)
+        write_frames([Plan(model, target, {name: name for name in files})], media, files, watch, record)
     strip.write(record)
 
 

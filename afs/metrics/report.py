@@ -51,11 +51,21 @@ def table(comparison: Comparison, intervals: bool = True) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Measure", "Unit", *methods])
 
 
+def means(comparison: Comparison) -> pd.DataFrame:
+    """Numbers to compute with: a row for each method, a column for each measure, and NaN where one has no value."""
+    rows = {method: {name: value.mean for name, value in row.items()} for method, row in _rows(comparison).items()}
+    index = pd.Index(list(rows), name="method")
+    return pd.DataFrame(list(rows.values()), index, plots.measured(comparison), dtype=float)
+
+
+def remarks(comparison: Comparison) -> list[str]:
+    """The comparison's notes, and a line for each method that could not run."""
+    return [*comparison.notes, *(f"Not run: {method}: {how}." for method, how in comparison.missing.items())]
+
+
 def as_text(comparison: Comparison) -> str:
-    absent = [f"Not run: {method}: {how}." for method, how in comparison.missing.items()]
-    return "\n".join(
-        [table(comparison, intervals=False).to_string(index=False), "", *comparison.notes, *absent]
-    ).strip()
+    """The table without intervals, and the remarks, for a terminal."""
+    return "\n".join([table(comparison, intervals=False).to_string(index=False), "", *remarks(comparison)]).strip()
 
 
 def write_csv(path: Path, rows: pd.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""From a clip's frames to the target's aligned, masked face in each: what every method starts from."""
+"""From tracked frames to each target's aligned, masked face: the input of every method."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -8,33 +8,41 @@ import numpy as np
 
 from afs.faces.aligned import AlignedFace
 from afs.faces.extract import BATCH, Masker
-from afs.faces.track import TrackedFrame
 from afs.media.frame import Frame
+from afs.swap.targets import TrackedTargets
 
-STILL = 8.0  # grey levels; where a pixel changed by less, its mask leans on the frame before
+STILL = 8.0  # grey levels; where a pixel changed by less, its mask is averaged with the previous frame's
+
+# Frames, each with one entry for each target: their aligned face, or None where they are not found.
+FrameBatch = list[tuple[Frame, list[AlignedFace | None]]]
 
 
-FrameBatch = list[tuple[Frame, AlignedFace | None]]
-
-
-def align_in_batches(tracked: Iterable[TrackedFrame]) -> Iterator[FrameBatch]:
-    """The frames in batches, each with the target's aligned face if it is seen."""
-    pairs = ((s.frame, None if s.points is None else AlignedFace.of(s.frame, s.points)) for s in tracked)
-    while batch := list(islice(pairs, BATCH)):
+def align_in_batches(tracked: Iterable[TrackedTargets]) -> Iterator[FrameBatch]:
+    """Align every face that was found, and group the frames into batches."""
+    aligned = (
+        (frame, [None if points is None else AlignedFace.of(frame, points) for points in targets])
+        for frame, targets in tracked
+    )
+    while batch := list(islice(aligned, BATCH)):
         yield batch
 
 
-def mask(batches: Iterable[FrameBatch], masker: Masker) -> Iterator[FrameBatch]:
-    """Fill in each face's `visible`, held steady wherever the picture is."""
-    before = None
+def faces_of(batch: FrameBatch, target: int) -> list[AlignedFace]:
+    """The faces of target number `target` (from 0), in the frames where they are found."""
+    return [face for _, faces in batch if (face := faces[target])]
+
+
+def mask(batches: Iterable[FrameBatch], masker: Masker, target: int) -> Iterator[FrameBatch]:
+    """Set the `visible` mask of one target's faces, smoothed over time where the picture does not change."""
+    previous = None
     for batch in batches:
-        if faces := [face for _, face in batch if face]:
+        if faces := faces_of(batch, target):
             masks = masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces]))
             for face, visible in zip(faces, masks, strict=True):
                 face.visible = visible
-                if before:
-                    change = cv2.cvtColor(cv2.absdiff(face.small, before.small), cv2.COLOR_RGB2GRAY)
+                if previous:
+                    change = cv2.cvtColor(cv2.absdiff(face.small, previous.small), cv2.COLOR_RGB2GRAY)
                     stillness = (1 - cv2.blur(change.astype(np.float32), (7, 7)) / STILL).clip(0)
-                    face.visible = visible + 0.8 * stillness * (before.visible - visible)
-                before = face
+                    face.visible = visible + 0.8 * stillness * (previous.visible - visible)
+                previous = face
         yield batch

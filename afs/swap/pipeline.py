@@ -1,52 +1,53 @@
-"""Swap a clip or a photo: track, mask, draw, blend and mark, a few frames at a time."""
+"""Swap a clip or a photo. Every result leaves this module marked; `_frames.py` joins the stages."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
 from afs.consent import require_consent
-from afs.errors import AfsError
-from afs.faces.aligned import AlignedFace, DrawnFace
-from afs.faces.extract import extract
+from afs.faces.aligned import AlignedFace
 from afs.faces.faceset import FaceSet
-from afs.faces.find import make_finder
-from afs.faces.likeness import PersonChooser
-from afs.faces.track import steady, track
 from afs.media.frame import Frame
-from afs.media.reader import Media, open_media
-from afs.media.writer import MarkedWriter, check_output
-from afs.methods.interface import Drawer
-from afs.methods.load import load_drawer
+from afs.media.reader import Media, MediaInput, open_media
+from afs.media.writer import MarkedPicture, check_output
 from afs.model.folder import Model
-from afs.swap.batches import FrameBatch, align_in_batches, mask
-from afs.swap.blend import blend
-from afs.swap.threads import ahead
+from afs.swap._frames import Plan, UnmarkedFrame, unmarked_frames, write_frames
+from afs.swap.targets import target_faces
 
-KNOWN_FACES = 32  # of the target, to know them again by
+OUTPUT = "result"  # the name of a pass's only output
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """One face to replace."""
+
+    model: Model
+    method: str | None = None  # by default, the model's own
+    face: int | None = None  # the number from the left, counting from 1; by default, the trained target
 
 
 @dataclass(frozen=True)
 class Swapped:
+    """How much of the input one model swapped."""
+
     frames: int
     faces: int  # frames in which the target was found
 
 
 @dataclass(frozen=True)
 class SwappedFrame:
-    """One frame as it was, and as each method left it. The results have no marks yet."""
+    """A frame that has just been swapped and written. It holds only the original's pixels."""
 
     index: int
     original: Frame
-    face: AlignedFace | None
-    results: dict[str, Frame]
+    face: AlignedFace | None  # the target's, with its mask
 
 
 def swap(
     model: Model,
-    path: Path,
+    path: MediaInput,
     out: Path,
     *,
     consent: bool,
@@ -55,13 +56,51 @@ def swap(
     overwrite: bool = False,
     quiet: bool = True,
 ) -> Swapped:
-    """Put the model's source in place of its target, or of whoever is the `face`th from the left."""
+    """`swap_to_file` for one model. `path` is the clip or photo; `method` and `face` are as in `Replacement`."""
     require_consent(consent)
-    media, outs = open_media(path), {method or model.settings.method: out}
-    check_output(Path(out), media, overwrite)  # before `face` is looked for, which reads the whole clip
+    replacement = Replacement(model, method, face)
+    return swap_to_file([replacement], open_media(path), out, consent=consent, overwrite=overwrite, quiet=quiet)[0]
+
+
+def swap_to_file(
+    replacements: Sequence[Replacement],
+    media: Media,
+    out: Path,
+    *,
+    consent: bool,
+    overwrite: bool = False,
+    quiet: bool = True,
+) -> list[Swapped]:
+    """Replace one or more faces in one pass, and write a marked file.
+
+    Args:
+        replacements: One for each face.
+        media: The clip or photo.
+        out: An .mp4, or for a photo a .png or .jpg.
+        consent: States that everyone shown is an adult who agreed.
+        overwrite: Replace `out` if it exists.
+        quiet: Show no progress bar.
+
+    Returns:
+        The counts of frames, for each replacement.
+
+    Raises:
+        AfsError: If one of the targets is in no frame. Nothing is written then.
+    """
+    record = require_consent(consent)
+    check_output(Path(out), media, overwrite)  # first, because finding a numbered face reads the whole clip
     with tqdm(None, "swapping", media.frame_count, unit=" frames", disable=quiet or None, delay=0.5) as bar:
-        target = target_faces(model, media, face)
-        return swap_by_each(model, media, target, outs, lambda _: bar.update(), consent=consent, overwrite=overwrite)
+        last = write_frames(
+            _plans(replacements, media), media, {OUTPUT: out}, lambda _: bar.update(), record, overwrite
+        )
+    return _counts(last)
+
+
+def swap_photo(replacements: Sequence[Replacement], photo: Media, *, consent: bool) -> MarkedPicture:
+    """As `swap_to_file` for a photo, but the marked result stays in memory."""
+    record = require_consent(consent)
+    (frame,) = unmarked_frames(_plans(replacements, photo), photo)
+    return MarkedPicture(frame.results[OUTPUT].rgb(), record)
 
 
 def swap_by_each(
@@ -74,45 +113,35 @@ def swap_by_each(
     consent: bool,
     overwrite: bool = False,
 ) -> Swapped:
-    """Write each method's result to its file in `outs`. The clip is read, tracked and masked once for them all."""
-    record, chooser = require_consent(consent), target_chooser(model, target)
-    drawers = {name: load_drawer(model, name, target) for name in outs}
-    frames = faces = 0
-    with ExitStack() as stack:
-        writers = {n: stack.enter_context(MarkedWriter(o, media, record, overwrite=overwrite)) for n, o in outs.items()}
-        tracked = steady(track(media.frames(), make_finder(model.settings.finder), chooser))
-        batches = mask(ahead(align_in_batches(tracked)), model.masker())
-        for original, face, drawn in stack.enter_context(closing(ahead(_draw(batches, drawers), depth=8))):
-            results = {n: original.pasted(face.box, blend(face, drawn[n])) if face else original for n in outs}
-            for name, result in results.items():
-                writers[name].write(result)
-            watch(SwappedFrame(frames, original, face, results))
-            frames, faces = frames + 1, faces + bool(face)
-        if not faces:
-            raise AfsError(f"{media.path}: {chooser.why_nobody()}")
-    return Swapped(frames, faces)
+    """Swap one face by several methods. The clip is read, tracked and masked once for them all.
+
+    Args:
+        model: Supplies the source and the networks.
+        media: The clip or photo.
+        target: The person to replace, from `target_faces`.
+        outs: The marked file to write for each method, by the method's name.
+        watch: Called after each frame is written. To stop the swap, it may raise.
+        consent: States that everyone shown is an adult who agreed.
+        overwrite: Replace outputs that exist.
+
+    Returns:
+        The counts of frames.
+    """
+    record = require_consent(consent)
+    plan = Plan(model, target, {method: method for method in outs})
+
+    def report(frame: UnmarkedFrame) -> None:
+        watch(SwappedFrame(frame.index, frame.original, frame.faces[0]))
+
+    return _counts(write_frames([plan], media, outs, report, record, overwrite))[0]
 
 
-def target_faces(model: Model, media: Media, face: int | None = None) -> FaceSet:
-    """The trained target's, or else some of whoever is the `face`th from the left in `media`."""
-    if face is None:
-        return model.target
-    finder, recogniser = make_finder(model.settings.finder), model.settings.load_recogniser()
-    return extract([media.path], model.masker(), limit=KNOWN_FACES, face=face, finder=finder, recogniser=recogniser)
+def _plans(replacements: Sequence[Replacement], media: Media) -> list[Plan]:
+    return [
+        Plan(one.model, target_faces(one.model, media, one.face), {OUTPUT: one.method or one.model.settings.method})
+        for one in replacements
+    ]
 
 
-def target_chooser(model: Model, target: FaceSet) -> PersonChooser:
-    chooser, known = PersonChooser(recogniser=model.settings.load_recogniser()), target.spread(KNOWN_FACES)
-    for index, points in enumerate(known.points):
-        chooser.learn(known.crop(index), points)
-    return chooser
-
-
-def _draw(
-    batches: Iterable[FrameBatch], drawers: dict[str, Drawer]
-) -> Iterator[tuple[Frame, AlignedFace | None, dict[str, DrawnFace]]]:
-    for batch in batches:
-        found = [face for _, face in batch if face]
-        drawn = {name: iter(draw(found)) for name, draw in drawers.items() if found}
-        for frame, face in batch:
-            yield frame, face, {name: next(results) for name, results in drawn.items() if face}
+def _counts(last: UnmarkedFrame) -> list[Swapped]:
+    return [Swapped(last.index + 1, found) for found in last.found]

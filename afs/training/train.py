@@ -1,7 +1,7 @@
 """Make a model from people's footage, and train it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from afs.faces.extract import extract, outline_masker, with_masks
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.find import make_finder
 from afs.files import new_folder
-from afs.media.reader import files_by_person
+from afs.media.reader import Person, files_by_person
 from afs.methods.registry import METHODS, own_methods
 from afs.model.checkpoint import Progress, load_checkpoint
 from afs.model.folder import Model
@@ -28,13 +28,13 @@ from afs.training.processes import Processes
 from afs.training.task import MethodTask
 
 BASE_FACES = 120  # of each person in a base model
-Person = tuple[Sequence[Path], int | None]  # their files, and their number from the left
+Footage = tuple[Person, int | None]  # one person's clips and photos, and their number from the left
 
 
 def create_pair(
-    source: Sequence[Path],
-    target: Sequence[Path],
-    out: Path,
+    source: Person,
+    target: Person,
+    out: str | Path,
     *,
     consent: bool,
     preset: Preset = PRESETS["quick"],
@@ -49,7 +49,7 @@ def create_pair(
     """Extract two people's faces into a new model folder. It can swap by `warp` at once.
 
     Args:
-        source: Clips, photos and folders of the person whose face is put in.
+        source: The person whose face is put in: a path, a folder, a PIL image, a uint8 RGB array, or a list of those.
         target: The same of the person whose face is replaced.
         out: A new or empty folder.
         consent: States that everyone shown is an adult who agreed.
@@ -74,12 +74,12 @@ def create_pair(
         finder=finder,
         recogniser=recogniser,
     )
-    return _create(out, settings, parts, [(source, source_face), (target, face)], base)
+    return _create(Path(out), settings, parts, [(source, source_face), (target, face)], base)
 
 
 def create_base(
     folder: Path,
-    out: Path,
+    out: str | Path,
     *,
     consent: bool,
     preset: Preset = PRESETS["quick"],
@@ -106,7 +106,7 @@ def create_base(
         raise AfsError(f"{settings.method}: a base model trains {' or '.join(preset.generators)}")
     if len(entries := files_by_person(folder)) < 3:
         raise AfsError(f"{folder}: a base model needs three or more people, a subfolder or a file for each")
-    return _create(out, settings, parts, [([entry], None) for entry in entries], base=False)
+    return _create(Path(out), settings, parts, [([entry], None) for entry in entries], base=False)
 
 
 def train(
@@ -188,7 +188,7 @@ def adapt_segmenter(model: Model, *, consent: bool, labels: Path | None = None, 
     return Model(model.folder, model.parts)
 
 
-def _create(out: Path, settings: Settings, parts: Parts, people: list[Person], base: Path | bool) -> Model:
+def _create(out: Path, settings: Settings, parts: Parts, people: list[Footage], base: Path | bool) -> Model:
     _check_method(settings.method, settings.preset, parts)
     processes = Processes()
     if processes.is_main:
@@ -202,13 +202,13 @@ def _create(out: Path, settings: Settings, parts: Parts, people: list[Person], b
     return Model(out, parts)
 
 
-def _extract_into(folder: Path, settings: Settings, people: list[Person]) -> None:
+def _extract_into(folder: Path, settings: Settings, people: list[Footage]) -> None:
     finder = make_finder(settings.finder)
     recogniser = settings.load_recogniser()
     masker = Segmenter().visible if settings.preset.segmenter else outline_masker
     faces = [
-        extract(paths, masker, limit=settings.preset.faces, face=number, finder=finder, recogniser=recogniser)
-        for paths, number in people
+        extract(person, masker, limit=settings.preset.faces, face=number, finder=finder, recogniser=recogniser)
+        for person, number in people
     ]
     Model.write(folder, settings.model_copy(update={"people": len(faces)}), faces)
 

@@ -94,7 +94,7 @@ def test_a_preview_follows_its_checkpoint_and_cannot_end_the_training(pair, tmp_
         raise RuntimeError("out of memory")
 
     monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(Preview, "__call__", fail)
+    monkeypatch.setattr(Preview, "_draw", fail)
     assert train_with_previews(model, consent=True, steps=2).step == 2
     assert saved == [1, 2] and "out of memory" in caplog.text
 

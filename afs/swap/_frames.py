@@ -1,0 +1,116 @@
+"""The stages of a swap, joined: track, align, mask, draw and blend.
+
+This module is private because its frames have no marks yet. Whatever imports it must pass them to the writer.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from afs.consent import Consent
+from afs.errors import AfsError
+from afs.faces.aligned import AlignedFace, DrawnFace
+from afs.faces.faceset import FaceSet
+from afs.faces.find import make_finder
+from afs.media.frame import Frame
+from afs.media.reader import Media
+from afs.media.writer import MarkedWriter
+from afs.methods.interface import Drawer
+from afs.methods.load import load_drawer
+from afs.model.folder import Model
+from afs.swap.batches import FrameBatch, align_in_batches, faces_of, mask
+from afs.swap.blend import blend
+from afs.swap.targets import TargetChooser, track_targets
+from afs.swap.threads import ahead
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one model does in a pass over a clip."""
+
+    model: Model
+    target: FaceSet  # the person to replace
+    methods: Mapping[str, str]  # the name of each output -> the method that draws this face in it
+
+
+@dataclass(frozen=True)
+class UnmarkedFrame:
+    """One frame, before and after the swap."""
+
+    index: int
+    original: Frame
+    faces: list[AlignedFace | None]  # one entry for each plan
+    found: list[int]  # for each plan, the number of frames so far that show its target
+    results: dict[str, Frame]  # by the name of the output
+
+
+def unmarked_frames(plans: Sequence[Plan], media: Media) -> Generator[UnmarkedFrame, None, None]:
+    """Yield every frame of `media`, swapped by all the plans. At the end, fail if a target was never found."""
+    drawers = [
+        {name: load_drawer(plan.model, method, plan.target) for name, method in plan.methods.items()} for plan in plans
+    ]
+    finders = [make_finder(plan.model.settings.finder) for plan in plans]
+    choosers: list[TargetChooser] = []
+    for plan in plans:
+        TargetChooser(plan.target, plan.model.settings.load_recogniser(), choosers)
+
+    batches: Iterable[FrameBatch] = ahead(align_in_batches(track_targets(media, finders, choosers)))
+    for number, plan in enumerate(plans):
+        batches = mask(batches, plan.model.masker(), number)
+    found = [0] * len(plans)
+    with closing(ahead(_draw(batches, drawers), depth=8)) as drawn_frames:
+        for index, (original, faces, drawn) in enumerate(drawn_frames):
+            found = [count + bool(face) for count, face in zip(found, faces, strict=True)]
+            results = {name: _blend_all(original, pairs) for name, pairs in drawn.items()}
+            yield UnmarkedFrame(index, original, faces, found, results)
+    if 0 in found:
+        absent = found.index(0)
+        which = f" (model {absent + 1} of {len(plans)})" if len(plans) > 1 else ""
+        raise AfsError(f"{media.path}{which}: {choosers[absent].why_nobody()}")
+
+
+def write_frames(
+    plans: Sequence[Plan],
+    media: Media,
+    outs: Mapping[str, Path],
+    watch: Callable[[UnmarkedFrame], object],
+    consent: Consent,
+    overwrite: bool = False,
+) -> UnmarkedFrame:
+    """Write each output to its marked file in `outs`, calling `watch` after each frame. Returns the last frame."""
+    with ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(MarkedWriter(out, media, consent, overwrite=overwrite))
+            for name, out in outs.items()
+        }
+        for frame in stack.enter_context(closing(unmarked_frames(plans, media))):
+            for name, result in frame.results.items():
+                writers[name].write(result)
+            watch(frame)
+    return frame
+
+
+def _draw(
+    batches: Iterable[FrameBatch], drawers: list[dict[str, Drawer]]
+) -> Iterator[tuple[Frame, list[AlignedFace | None], dict[str, list[tuple[AlignedFace, DrawnFace]]]]]:
+    """Yield each frame, its faces, and for each output the faces that were found, with what is drawn over them."""
+    for batch in batches:
+        drawn = {
+            (number, name): iter(draw(found))
+            for number, own in enumerate(drawers)
+            if (found := faces_of(batch, number))
+            for name, draw in own.items()
+        }
+        for frame, faces in batch:
+            present = [(number, face) for number, face in enumerate(faces) if face]
+            pairs = {name: [(face, next(drawn[number, name])) for number, face in present] for name in drawers[0]}
+            yield frame, faces, pairs
+
+
+def _blend_all(frame: Frame, pairs: list[tuple[AlignedFace, DrawnFace]]) -> Frame:
+    for number, (face, drawn) in enumerate(pairs):
+        if number:  # the patches may overlap, and the original's pixels would undo the earlier swap
+            face = replace(face, patch=frame.rgb(face.box))
+        frame = frame.pasted(face.box, blend(face, drawn))
+    return frame
