@@ -1,1 +1,1 @@
-"""The Gradio app, one module a page."""
+"""The Gradio app: its pages, and the jobs and visitors' files behind them."""

@@ -12,17 +12,18 @@ from starlette.middleware import Middleware
 
 from afs.consent import STATEMENT
 from afs.errors import AfsError
-from afs.service.desk import Desk
-from afs.service.rules import OPEN, launched_open
-from afs.service.screen import Screen
 from afs.study.hosting import on_space
 from afs.ui import rate, results
-from afs.ui.api import ClosedCache, routes
+from afs.ui.access import Access
+from afs.ui.backend import Backend
+from afs.ui.content_filter import ContentFilter
 from afs.ui.editor import annotation_editor, reopen
-from afs.ui.owner import Gate
+from afs.ui.policy import PUBLIC, launched_public
+from afs.ui.routes import CacheGuard, routes
 
-TITLE, FIRST = "AmazingFS", "Swap"
-_AT_ONCE: dict[str, Any] = {"queue": False, "show_progress": "hidden", "api_visibility": "private"}
+TITLE = "AmazingFS"
+FIRST = "Swap"
+_UNQUEUED: dict[str, Any] = {"queue": False, "show_progress": "hidden", "api_visibility": "private"}
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("afs.ui", "pages"), autoescape=True)
 
 
@@ -31,42 +32,45 @@ def _asset(name: str) -> str:
 
 
 def page(name: str, *scripts: str) -> gr.HTML:
-    """pages/NAME.html, run by pages/NAME.js after the scripts that it builds on."""
+    """The component for pages/NAME.html. It runs common.js, then each of `scripts`, then pages/NAME.js."""
     script = "\n".join(_asset(f"{part}.js") for part in ("common", *scripts, name))
     html = _TEMPLATES.get_template(f"{name}.html").render(statement=STATEMENT)
     return gr.HTML(html, js_on_load=script, apply_default_css=False, elem_id=f"afs-{name}")
 
 
-def _annotate(desk: Desk) -> None:
-    heading, token = page("annotate"), gr.State("")
+def _annotate(backend: Backend) -> None:
+    heading = page("annotate")
+    token = gr.State("")
     with gr.Column(visible=False, elem_id="afs-editor") as frames:
-        editor = annotation_editor(lambda _, token: desk.annotation(desk.visitors.find(token)), [token])
+        editor = annotation_editor(lambda _, token: backend.annotation(backend.visitors.find(token)), [token])
     page("footer")
 
-    def arrive(event: gr.EventData) -> tuple[str, object, gr.Column]:
+    def open_editor(event: gr.EventData) -> tuple[str, object, gr.Column]:
         return str(event.token), reopen(), gr.Column(visible=True)
 
-    heading.change(arrive, None, [token, editor, frames], **_AT_ONCE)
+    heading.change(open_editor, None, [token, editor, frames], **_UNQUEUED)
 
 
-def _results(app: gr.Blocks, gate: Gate) -> None:
-    lock, before = page("owner"), set(app.fns)
+def _results(app: gr.Blocks, access: Access) -> None:
+    sign_in = page("owner")
+    before = set(app.fns)
     with gr.Column(visible=False) as inside:
         results.build()
     for key, listener in app.fns.items():
         if key not in before and listener.fn:
-            listener.fn = gate.guard(listener.fn)
-    lock.change(gate.guard(lambda: gr.Column(visible=True)), None, inside, **_AT_ONCE)
+            listener.fn = access.guard(listener.fn)
+    sign_in.change(access.guard(lambda: gr.Column(visible=True)), None, inside, **_UNQUEUED)
 
 
-def build(desk: Desk, gate: Gate) -> gr.Blocks:
+def build(backend: Backend, access: Access) -> gr.Blocks:
+    """All the pages, as one Gradio app that is not yet launched."""
     app = gr.Blocks(title=TITLE, analytics_enabled=False, delete_cache=(60, 600))
     pages: dict[str, Callable[[], object]] = {
         FIRST: lambda: page("swap", "player", "slot", "curves"),
         "Compare": lambda: page("compare", "player", "slot"),
-        "Annotate": lambda: _annotate(desk),
+        "Annotate": lambda: _annotate(backend),
         "Rate": rate.build,
-        "Results": lambda: _results(app, gate),
+        "Results": lambda: _results(app, access),
         "Verify": lambda: page("verify"),
     }
     for name, fill in pages.items():
@@ -76,9 +80,9 @@ def build(desk: Desk, gate: Gate) -> gr.Blocks:
     return app
 
 
-def serve(desk: Desk, gate: Gate, host: str, port: int | None, share: bool = False) -> gr.Blocks:
-    """Start the server in the background."""
-    app = build(desk, gate)
+def serve(backend: Backend, access: Access, host: str, port: int | None, share: bool = False) -> gr.Blocks:
+    """Start the server in the background, and return the running app. With no `port`, it takes a free one."""
+    app = build(backend, access)
     try:
         app.launch(
             server_name=host,
@@ -89,8 +93,11 @@ def serve(desk: Desk, gate: Gate, host: str, port: int | None, share: bool = Fal
             theme=gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]),
             head=f"<style>{_asset('common.css')}</style>",  # `css` would rewrite its selectors
             footer_links=[],
-            max_file_size=OPEN.media.file_bytes if gate.is_open else None,
-            app_kwargs={"routes": routes(desk, gate).routes, "middleware": [Middleware(ClosedCache, gate=gate)]},
+            max_file_size=PUBLIC.media.file_bytes if access.is_public else None,
+            app_kwargs={
+                "routes": routes(backend, access).routes,
+                "middleware": [Middleware(CacheGuard, access=access)],
+            },
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
@@ -107,18 +114,26 @@ def serve(desk: Desk, gate: Gate, host: str, port: int | None, share: bool = Fal
 def launch(
     host: str | None = None, port: int | None = None, *, share: bool = False, public: bool = False, jobs: int = 1
 ) -> None:
-    """Run the app until it is interrupted, and then delete its visitors' files."""
+    """Run the app until it is interrupted, and then delete its visitors' files.
+
+    Args:
+        host: The address to listen on. The default is loopback, except on a Space.
+        port: The default is the first free one from 7860.
+        share: Also make a public link through Gradio's relay.
+        public: Apply the public policy to every request.
+        jobs: How many heavy jobs run at once.
+    """
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space() else "127.0.0.1")
-    gate = Gate(public or launched_open(host, share))
-    with closing(Desk(jobs, Screen() if on_space() else None)) as desk:
-        app = serve(desk, gate, host, port, share)
-        _announce(app, gate, share)
+    access = Access(public or launched_public(host, share))
+    with closing(Backend(jobs, ContentFilter() if on_space() else None)) as backend:
+        app = serve(backend, access, host, port, share)
+        _announce(app, access, share)
         app.block_thread()
 
 
-def _announce(app: gr.Blocks, gate: Gate, share: bool) -> None:
+def _announce(app: gr.Blocks, access: Access, share: bool) -> None:
     print(f"{TITLE} is at {app.share_url or app.local_url}", flush=True)
     if share and not app.share_url:
         print("No share link could be made.", flush=True)
-    if gate.is_open and not on_space() and not os.environ.get("AFS_OWNER_SECRET", "").strip():
-        print(f"It is open to others. The owner's secret, for the Results page: {gate.secret}", flush=True)
+    if access.is_public and not on_space() and not os.environ.get("AFS_OWNER_SECRET", "").strip():
+        print(f"It is open to others. The owner's secret, for the Results page: {access.secret}", flush=True)

@@ -1,6 +1,6 @@
-"""The rater's page. Its script calls `rater`, which goes round Gradio's queue and so never waits for a heavy job.
+"""The rater's page. Its script calls `rater`, which bypasses Gradio's queue and so never waits for a heavy job.
 
-Pictures travel in those calls too: they get no URL, no name and no copy in Gradio's cache.
+Pictures are sent in those calls too, so they have no URL, no name and no copy in Gradio's cache.
 """
 
 import asyncio
@@ -56,10 +56,12 @@ def answer(message: Any) -> dict[str, Any]:
 
 
 async def rater(message: Any) -> dict[str, Any]:
+    """`answer`, run on this page's own threads."""
     return await asyncio.get_running_loop().run_in_executor(_THREADS, answer, message)
 
 
 def build() -> None:
+    """Add the page to the Blocks being built."""
     html, css, script = ((files("afs.ui") / f"rate.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     page = jinja2.Template(html, autoescape=True).render(
         scales=SCALES, cap=SITTING_SECONDS // 60, comment_length=sitting.COMMENT_LENGTH

@@ -51,7 +51,7 @@ def overview(study: Study, app: gr.Blocks, request: gr.Request) -> str:
 
 
 @contextmanager
-def _telling_the_user() -> Iterator[None]:
+def _errors_as_toasts() -> Iterator[None]:
     try:
         yield
     except AfsError as error:
@@ -59,6 +59,7 @@ def _telling_the_user() -> Iterator[None]:
 
 
 def build() -> None:
+    """Add the page to the Blocks being built."""
     app = Context.root_block
     assert app is not None, "build() must be called inside gr.Blocks"
 
@@ -91,27 +92,27 @@ def build() -> None:
         return gr.Accordion(open=False), text, secret, overview(study, app, request)
 
     def from_folder(uploads: list[str] | None, name: str, whom: str, agreed: bool, request: gr.Request) -> tuple:
-        with _telling_the_user(), tempfile.TemporaryDirectory() as scratch:
+        with _errors_as_toasts(), tempfile.TemporaryDirectory() as scratch:
             require_consent(agreed)
             gathered = gather_upload([Path(upload) for upload in uploads or []], Path(scratch))
             return created(*create_study([gathered], consent=agreed, title=name or "", contact=whom or ""), request)
 
     def from_sample(name: str, whom: str, request: gr.Request) -> tuple:
-        with _telling_the_user():
+        with _errors_as_toasts():
             return created(*create_demo_study(name or "", whom or ""), request)
 
     def show(secret: str, request: gr.Request) -> str:
-        with _telling_the_user():
+        with _errors_as_toasts():
             return overview(owned_study(secret or ""), app, request)
 
     def open_or_close(secret: str, request: gr.Request) -> str:
-        with _telling_the_user():
+        with _errors_as_toasts():
             study = owned_study(secret or "")
             study.set_open(not study.is_open)
         return show(secret, request)
 
     def erase(secret: str, typed: str) -> tuple[str, str, str, str]:
-        with _telling_the_user():
+        with _errors_as_toasts():
             study = owned_study(secret or "")
             if (typed or "").strip().lower() != study.id:
                 raise AfsError(f"To delete the study, type its id: {study.id}")

@@ -11,10 +11,12 @@ from playwright.sync_api import expect
 
 from afs.demo import PORTRAITS
 from afs.media.verify import verify
+from afs.presets import DEFAULT_METHOD
 from tests.study.rig import generated_comparison
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 
 PATIENCE = 180_000
+CAPTION = {"amazingfs": "AmazingFS, the paper's generator", "guided": "Guided: our method"}[DEFAULT_METHOD]
 MARKUP = "<img src=x onerror=alert(1)> ${7*7}.mp4"
 CAMERA = """navigator.mediaDevices.getUserMedia = async () => {
   const image = Object.assign(new Image(), { src: "%s" }), canvas = document.createElement("canvas");
@@ -94,7 +96,7 @@ def test_upload_train_refresh_stop_play_download_verify_and_delete(visit, app, c
     expect(page.get_by_text(re.compile(r"total: \d"))).to_be_visible()
     press(page, "Stop")
     expect(page.get_by_role("button", name="Continue training")).to_be_visible()
-    expect(page.get_by_text("AmazingFS, with our guide")).to_be_visible()
+    expect(page.get_by_text(CAPTION)).to_be_visible()
 
     page.get_by_label("Show the mask").check()
     expect(page.get_by_text("Blue is replaced")).to_be_visible()
@@ -104,7 +106,7 @@ def test_upload_train_refresh_stop_play_download_verify_and_delete(visit, app, c
     result = download(page, "Download the swap", tmp_path)
     marks = verify(result)
     assert marks.watermark and marks.c2pa == "valid" and marks.consent
-    assert "guided.safetensors" in zipfile.ZipFile(download(page, "Download the model", tmp_path)).namelist()
+    assert f"{DEFAULT_METHOD}.safetensors" in zipfile.ZipFile(download(page, "Download the model", tmp_path)).namelist()
 
     page.get_by_role("link", name="Verify").click()
     expect(page.get_by_text("No mark does not prove that a clip is real")).to_be_visible()
@@ -116,7 +118,7 @@ def test_upload_train_refresh_stop_play_download_verify_and_delete(visit, app, c
 
     page.go_back()
     (folder,) = (path for path in set(app.folder.iterdir()) - others if path.is_dir())
-    expect(page.get_by_text("AmazingFS, with our guide")).to_be_visible()
+    expect(page.get_by_text(CAPTION)).to_be_visible()
     press(page, "Delete my data")
     expect(page.get_by_text("1. The new face")).to_be_visible()
     assert not folder.is_dir()
@@ -141,7 +143,7 @@ def test_recording_gives_a_face_and_the_sample_takes_one_click(visit, swapped):
 
 def test_compare_with_another_tool_scrub_and_make_a_study(visit, swapped, clip):
     page = visit("compare", swapped)
-    page.get_by_label("guided").uncheck()
+    page.get_by_label(DEFAULT_METHOD).uncheck()
     expect(choose(page, "added", clip).get_by_alt_text("Face 1")).to_be_visible()
     page.get_by_label("The tool's name").fill("Mine")
     press(page, "Compare")

@@ -70,7 +70,7 @@ function start(drawPage) {
 }
 
 async function send(path, file, progress) {
-  const room = state?.rules.media.file_bytes ?? Infinity;
+  const room = state?.policy.media.file_bytes ?? Infinity;
   if (file.size > room) throw new Error(`${file.name}: the file is over the limit of ${room / 1e6} MB`);
   const tell = (share) => progress(share < 1 ? `Uploading, ${Math.floor(100 * share)}%` : "Checking…");
   tell(0);
@@ -139,8 +139,8 @@ function describe(job, training) {
 }
 
 function drawShared() {
-  const { job, work, rules } = state;
-  const kept = `They are deleted ${duration(rules.keep_seconds)} after your last visit, or when the app stops.`;
+  const { job, work, policy } = state;
+  const kept = `They are deleted ${duration(policy.keep_seconds)} after your last visit, or when the app stops.`;
   if (part("keeping")) say(part("keeping"), `Only this browser can open your files. ${kept}`);
   if (!part("status")) return;
   part("status").hidden = !job?.busy;

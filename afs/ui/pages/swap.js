@@ -4,7 +4,7 @@ const MORE_SECONDS = 60;
 const CAPTIONS = {
   warp: "First look: a plain warp of the face, with no network",
   amazingfs: "AmazingFS, the paper's generator",
-  guided: "AmazingFS, with our guide",
+  guided: "Guided: our method, which refines a warp with the paper's blocks",
 };
 const slots = [new Slot("source"), new Slot("target")];
 const player = new Player(part("player"));
@@ -38,12 +38,12 @@ on("model", async () => save(URL.createObjectURL(await call("GET", "files/model"
 maskBox.addEventListener("change", () => drawResult());
 
 function drawSetup() {
-  const { rules, uploads, closed } = state;
+  const { policy, uploads, closed } = state;
   slots.forEach((slot) => slot.draw());
   say(part("closed"), sentence(closed));
-  const limits = `Clips can be up to ${rules.media.seconds} seconds and ${rules.media.file_bytes / 1e6} MB.`;
-  say(part("limits"), rules.is_open ? limits : "A model that you downloaded earlier can stand in for the new face.");
-  for (const option of budget.options) option.hidden = option.disabled = option.value > rules.training_seconds;
+  const limits = `Clips can be up to ${policy.media.seconds} seconds and ${policy.media.file_bytes / 1e6} MB.`;
+  say(part("limits"), policy.is_public ? limits : "A model that you downloaded earlier can stand in for the new face.");
+  for (const option of budget.options) option.hidden = option.disabled = option.value > policy.training_seconds;
   part("budget").hidden = uploads.source?.kind === "model";
 }
 

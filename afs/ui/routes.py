@@ -1,7 +1,7 @@
 """The HTTP calls behind the pages.
 
 Gradio's file cache is shared, and open to anyone who has a URL, so visitors' files go through these routes instead.
-Every visitor has the same URLs. Whose files they give depends on a header, which holds the browser's token.
+Every visitor has the same URLs. A header with the browser's token decides whose files they return.
 """
 
 from collections.abc import Callable, Coroutine
@@ -20,10 +20,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from afs.errors import AfsError
 from afs.files import writing
-from afs.service.desk import Desk
-from afs.service.visitors import Visitor, plain, remove
-from afs.ui.owner import COOKIE, REFUSAL, Gate
+from afs.ui.access import COOKIE, REFUSAL, Access
+from afs.ui.backend import Backend
 from afs.ui.results import overview
+from afs.ui.visitors import Visitor, for_visitor, remove
 
 HEADER = "afs-visitor"
 Token = Annotated[str, Header(alias=HEADER)]
@@ -31,30 +31,31 @@ Name = Annotated[str, Query(min_length=1, max_length=300)]
 Role = Literal["source", "target", "added"]
 
 
-class SwapOrder(BaseModel):
+class SwapRequest(BaseModel):
     consent: StrictBool = False
     seconds: float = 120
     source_face: int | None = None
     target_face: int | None = None
 
 
-class CompareOrder(BaseModel):
+class CompareRequest(BaseModel):
     methods: list[str]
     tool: str = "Other tool"
     consent: StrictBool = False
 
 
-def routes(desk: Desk, gate: Gate) -> APIRouter:
-    router = APIRouter(prefix="/afs", route_class=_telling_the_visitor(desk), include_in_schema=False)
-    waiting_room = anyio.CapacityLimiter(8)  # uploads that await their check must not use up the pages' threads
+def routes(backend: Backend, access: Access) -> APIRouter:
+    """The routes under /afs, as listed in docs/app.md."""
+    router = APIRouter(prefix="/afs", route_class=_route_class(backend), include_in_schema=False)
+    upload_threads = anyio.CapacityLimiter(8)  # uploads that await their check must not use up the pages' threads
 
     def admit(request: Request, token: str) -> Visitor:
-        return desk.visitors.admit(token, gate.rules(request))
+        return backend.visitors.admit(token, access.policy(request))
 
     @router.get("/state")
     async def state(request: Request, token: Token) -> Response:
         return JSONResponse(
-            desk.state(desk.visitors.find(token), gate.rules(request)) | {"owner": gate.admits(request)}
+            backend.state(backend.visitors.find(token), access.policy(request)) | {"owner": access.is_owner(request)}
         )
 
     @router.put("/uploads/{role}")
@@ -63,14 +64,14 @@ def routes(desk: Desk, gate: Gate) -> APIRouter:
         path = visitor.new_path()
         try:
             await _store(request, visitor, path, name)
-            await anyio.to_thread.run_sync(desk.receive, visitor, role, path, name, limiter=waiting_room)
+            await anyio.to_thread.run_sync(backend.receive, visitor, role, path, name, limiter=upload_threads)
         except BaseException:
             remove(path)
             raise
 
     @router.delete("/uploads/{role}")
     def forget(request: Request, token: Token, role: Role) -> None:
-        desk.forget(admit(request, token), role)
+        backend.forget(admit(request, token), role)
 
     @router.put("/verify")
     async def marks(request: Request, token: Token, name: Name) -> dict[str, Any]:
@@ -78,79 +79,80 @@ def routes(desk: Desk, gate: Gate) -> APIRouter:
         path = visitor.new_path()
         try:
             await _store(request, visitor, path, name)
-            return await anyio.to_thread.run_sync(desk.marks, visitor, path, limiter=waiting_room)
+            return await anyio.to_thread.run_sync(backend.marks, visitor, path, limiter=upload_threads)
         finally:
             remove(path)
 
     @router.post("/swap")
-    def swap(request: Request, token: Token, order: SwapOrder) -> None:
-        desk.swap(admit(request, token), **order.model_dump())
+    def swap(request: Request, token: Token, body: SwapRequest) -> None:
+        backend.swap(admit(request, token), **body.model_dump())
 
     @router.post("/sample")
     def sample(request: Request, token: Token) -> None:
-        desk.sample(admit(request, token))
+        backend.sample(admit(request, token))
 
     @router.post("/train")
     def train(request: Request, token: Token, seconds: Annotated[float, Body(embed=True)]) -> None:
-        desk.train(admit(request, token), seconds)
+        backend.train(admit(request, token), seconds)
 
     @router.post("/stop")
     def stop(request: Request, token: Token) -> None:
-        desk.stop(admit(request, token))
+        backend.stop(admit(request, token))
 
     @router.post("/fine-tune")
     def fine_tune(request: Request, token: Token) -> None:
-        desk.fine_tune(admit(request, token))
+        backend.fine_tune(admit(request, token))
 
     @router.get("/methods")
     def methods(request: Request, token: Token) -> list[dict[str, Any]]:
-        return desk.methods(admit(request, token))
+        return backend.methods(admit(request, token))
 
     @router.post("/compare")
-    def compare(request: Request, token: Token, order: CompareOrder) -> None:
-        desk.compare(admit(request, token), **order.model_dump())
+    def compare(request: Request, token: Token, body: CompareRequest) -> None:
+        backend.compare(admit(request, token), **body.model_dump())
 
     @router.post("/study")
     def study(request: Request, token: Token) -> dict[str, str]:
-        if not gate.admits(request):
+        if not access.is_owner(request):
             raise HTTPException(403, REFUSAL)
-        made, key = desk.study(admit(request, token))
+        made, key = backend.study(admit(request, token))
         return {"key": key, "overview": overview(made, request.app.get_blocks(), gr.Request(request))}
 
     @router.get("/files/model")
     def model(request: Request, token: Token) -> Response:
-        return Response(desk.model_archive(admit(request, token)), media_type="application/zip")
+        return Response(backend.model_archive(admit(request, token)), media_type="application/zip")
 
     @router.get("/files/{role}")
     def file(token: Token, role: str) -> Response:
-        visitor = desk.visitors.find(token)
-        if not (shown := visitor and visitor.work and visitor.work.shown.get(role)) or not shown[0].is_file():
+        visitor = backend.visitors.find(token)
+        if not (shown := visitor and visitor.project and visitor.project.shown.get(role)) or not shown[0].is_file():
             raise HTTPException(404, "You have no such file")
         return FileResponse(shown[0])
 
     @router.delete("/visitor")
     def erase(token: Token) -> None:
-        desk.visitors.erase(token)
+        backend.visitors.erase(token)
 
     @router.post("/owner")
     def sign_in(request: Request, response: Response, secret: Annotated[str, Body(embed=True)]) -> None:
         secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
-        response.set_cookie(COOKIE, gate.pass_for(secret), httponly=True, samesite="strict", secure=secure)
+        response.set_cookie(COOKIE, access.cookie_for(secret), httponly=True, samesite="strict", secure=secure)
 
     return router
 
 
 async def _store(request: Request, visitor: Visitor, path: Path, name: str) -> None:
-    visitor.names[path], room = name, visitor.rules.media.file_bytes
+    visitor.names[path] = name
+    limit = visitor.policy.media.file_bytes
     with writing(path), path.open("wb") as file:
         async for chunk in request.stream():
-            if file.tell() + len(chunk) > room:
-                raise AfsError(f"{path}: the file is over the limit of {room / 1e6:,g} MB")
+            if file.tell() + len(chunk) > limit:
+                raise AfsError(f"{path}: the file is over the limit of {limit / 1e6:,g} MB")
             file.write(chunk)
 
 
-def _telling_the_visitor(desk: Desk) -> type[APIRoute]:
-    """Routes whose refusals are {"detail": one sentence}, and whose answers no cache may keep."""
+def _route_class(backend: Backend) -> type[APIRoute]:
+    """A route class that turns errors into {"detail": message}, and forbids caching of any response."""
 
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -160,8 +162,8 @@ def _telling_the_visitor(desk: Desk) -> type[APIRoute]:
                 try:
                     response = await handle(request)
                 except AfsError as error:
-                    visitor = desk.visitors.find(request.headers.get(HEADER, ""))
-                    response = JSONResponse({"detail": plain(str(error), visitor)}, 400)
+                    visitor = backend.visitors.find(request.headers.get(HEADER, ""))
+                    response = JSONResponse({"detail": for_visitor(str(error), visitor)}, 400)
                 except RequestValidationError as error:
                     first = error.errors()[0]
                     response = JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}"}, 400)
@@ -175,17 +177,18 @@ def _telling_the_visitor(desk: Desk) -> type[APIRoute]:
     return Route
 
 
-class ClosedCache:
-    """Middleware. Gradio's cache serves nobody, and takes only the owner's uploads, for the Results page."""
+class CacheGuard:
+    """Middleware that blocks reads of Gradio's file cache, and lets only the owner upload to it."""
 
-    NEVER = ("file", "proxy", "process_recording", "deep_link")
+    BLOCKED = ("file", "proxy", "process_recording", "deep_link")
 
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
-        self.app, self.gate = app, gate
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self.app = app
+        self.access = access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = scope["path"].partition("/gradio_api/")[2] if scope["type"] == "http" else ""
-        if call.startswith(self.NEVER) or (call.startswith("upload") and not self.gate.admits(Request(scope))):
+        if call.startswith(self.BLOCKED) or (call.startswith("upload") and not self.access.is_owner(Request(scope))):
             await JSONResponse({"detail": REFUSAL if call.startswith("upload") else "Not served"}, 403)(
                 scope, receive, send
             )

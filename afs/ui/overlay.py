@@ -1,4 +1,4 @@
-"""Pictures of what AmazingSeg sees: the face that is replaced in blue, and whatever covers it in orange."""
+"""Draw AmazingSeg's mask on a frame: the visible face in blue, and occluders in orange."""
 
 import cv2
 import numpy as np
@@ -8,11 +8,12 @@ from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask
 from afs.media.frame import Frame
 
-COLOURS, STRENGTH = np.array([(30, 140, 255), (255, 150, 0)], np.float32), 0.5
+COLOURS = np.array([(30, 140, 255), (255, 150, 0)], np.float32)
+STRENGTH = 0.5
 
 
-def overlaid(frame: Frame, face: AlignedFace | None) -> Frame:
-    """The original with its masks on it. Nothing in it is swapped, so it needs no marks."""
+def mask_overlay(frame: Frame, face: AlignedFace | None) -> Frame:
+    """`frame` with the mask of `face` drawn on it, or unchanged if there is no face. It shows no swap."""
     if not face:
         return frame
     shares = np.dstack([face.visible, (outline_mask(face.points, MASK_SIZE) - face.visible).clip(0)])

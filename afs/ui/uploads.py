@@ -1,4 +1,4 @@
-"""Checks an upload, and finds the faces that its visitor can choose from."""
+"""Check uploads, find the faces that a visitor can choose from, and pack and unpack models."""
 
 import io
 import re
@@ -16,18 +16,29 @@ from afs.media.inline import picture_url
 from afs.media.reader import open_media
 from afs.model.folder import Model
 from afs.model.settings import INDEX
-from afs.service.rules import Rules
-from afs.service.screen import Screen
-from afs.service.visitors import Upload
+from afs.ui.content_filter import ContentFilter
+from afs.ui.policy import Policy
+from afs.ui.visitors import Upload
 
 THUMBNAIL = 160
 MODEL_FILE = re.compile(rf"{re.escape(INDEX)}|(faces/)?[\w-]+\.safetensors")
 
 
-def inspect(path: Path, name: str, rules: Rules, screen: Screen | None) -> Upload:
-    media = open_media(path, rules.media)
-    if screen:
-        screen.check(media)
+def inspect(path: Path, name: str, policy: Policy, content_filter: ContentFilter | None) -> Upload:
+    """Check an uploaded clip or photo, and make thumbnails of its faces.
+
+    Args:
+        path: Where the upload is stored.
+        name: The visitor's name for the file.
+        policy: Gives the size limits.
+        content_filter: The filter to apply, if any.
+
+    Raises:
+        AfsError: If the file is unreadable, over a limit, refused by the filter, or shows no face.
+    """
+    media = open_media(path, policy.media)
+    if content_filter:
+        content_filter.check(media)
     if not (people := line_up(media, MeshFinder())):
         raise AfsError(f"{path}: no face found. It should be well lit, and turned to the camera")
     pictures = [picture_url(crop(people.frame, alignment(points), THUMBNAIL)) for points in people.faces]
@@ -37,6 +48,7 @@ def inspect(path: Path, name: str, rules: Rules, screen: Screen | None) -> Uploa
 
 
 def pack_model(folder: Path) -> bytes:
+    """The model in `folder`, as the bytes of a ZIP archive."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for path in sorted(folder.rglob("*")):
@@ -46,7 +58,10 @@ def pack_model(folder: Path) -> bytes:
 
 
 def unpack_model(path: Path, name: str, folder: Path) -> Upload:
-    """Takes a model's own files from a ZIP, whether they are at its top or in a folder, and nothing else."""
+    """Extract a model from the ZIP archive at `path` into `folder`, and return it as an upload called `name`.
+
+    Only a model's own files are extracted. They may be at the archive's top level or in one folder.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             top = min((entry for entry in archive.namelist() if entry.split("/")[-1] == INDEX), key=len)[: -len(INDEX)]
@@ -57,5 +72,6 @@ def unpack_model(path: Path, name: str, folder: Path) -> Upload:
     except (zipfile.BadZipFile, ValueError, RuntimeError, OSError) as error:
         raise AfsError(f"{path}: is damaged, or is not a model saved by afs") from error
     model = Model(folder)
-    source, _ = model.source, model.target  # both must be readable
+    source = model.source
+    _ = model.target  # fails now if it is unreadable
     return Upload(folder, name, "model", [picture_url(resize(source.crop(0), THUMBNAIL))])

@@ -11,42 +11,53 @@ from PIL import Image
 from afs.errors import AfsError
 from afs.media.base import Media
 
-MODEL, REFUSED = "Marqo/nsfw-image-detection-384", "NSFW"
+MODEL = "Marqo/nsfw-image-detection-384"
+REFUSED = "NSFW"
 THRESHOLD = 0.5
-LOOKS_A_SECOND = 2
-CLOSED = "The explicit-content filter could not be loaded, so uploads are off and only the sample works"
+CHECKS_PER_SECOND = 2
+UNAVAILABLE = "The explicit-content filter could not be loaded, so uploads are off and only the sample works"
 
 
-class Screen:
-    """A timm classifier from the Hugging Face Hub, and the name or number of the class to refuse."""
+class ContentFilter:
+    """An image classifier that refuses uploads of one class.
+
+    Args:
+        model: The name of a timm model on the Hugging Face Hub.
+        refused: The name or index of the class to refuse.
+    """
 
     def __init__(self, model: str = MODEL, refused: str | int = REFUSED) -> None:
-        self.model, self.refused, self.failed = model, refused, False
+        self.model = model
+        self.refused = refused
+        self.failed = False
         self._score: Callable[[np.ndarray], float] | None = None
         self._lock = threading.Lock()
 
     @property
     def pending(self) -> bool:
+        """Whether the classifier has neither loaded nor failed to load."""
         return not (self._score or self.failed)
 
     def load(self) -> None:
+        """Load the classifier once. A failure is logged, and sets `failed`."""
         with self._lock:
             if not self.pending:
                 return
             try:
                 self._score = self._classifier()
-            except Exception:  # whatever the cause, nothing may pass unscreened
+            except Exception:  # whatever the cause, no upload may skip the filter
                 logging.getLogger(__name__).exception("%s could not be loaded", self.model)
                 self.failed = True
 
     def check(self, media: Media) -> None:
+        """Raise an `AfsError` if a sampled frame of `media` is refused, or if the classifier is unavailable."""
         self.load()
         if not self._score:
-            raise AfsError(CLOSED)
+            raise AfsError(UNAVAILABLE)
         due = 0.0
         for frame in media.frames():
             if frame.time >= due:
-                due = frame.time + 1 / LOOKS_A_SECOND
+                due = frame.time + 1 / CHECKS_PER_SECOND
                 if self._score(frame.rgb()) > THRESHOLD:
                     raise AfsError(f"{media.path}: the explicit-content filter refused it")
 
@@ -55,8 +66,10 @@ class Screen:
         import torch
 
         network = timm.create_model(f"hf_hub:{self.model}", pretrained=True).eval()
-        config = timm.data.resolve_model_data_config(network) | {"crop_pct": 1.0, "crop_mode": "squash"}  # no edge lost
-        prepare, index = timm.data.create_transform(**config), self.refused
+        # Resize without cropping, so that the classifier sees the edges too.
+        config = timm.data.resolve_model_data_config(network) | {"crop_pct": 1.0, "crop_mode": "squash"}
+        prepare = timm.data.create_transform(**config)
+        index = self.refused
         if isinstance(index, str):
             index = cast(dict, network.pretrained_cfg)["label_names"].index(index)
 

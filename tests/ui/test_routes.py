@@ -11,8 +11,9 @@ from PIL import Image
 from afs.demo import PORTRAITS
 from afs.media.reader import open_media
 from afs.media.verify import verify
-from afs.service.rules import OPEN
-from afs.ui.owner import REFUSAL
+from afs.presets import DEFAULT_METHOD
+from afs.ui.access import REFUSAL
+from afs.ui.policy import PUBLIC
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 
 
@@ -92,7 +93,7 @@ def test_deleting_during_a_training_leaves_nothing(app, maker, guest):
     assert files_in(app) == before
 
 
-def test_a_newcomer_gets_a_first_look_while_another_trains(guest, stranger):
+def test_a_newcomer_gets_a_quick_swap_while_another_trains(guest, stranger):
     guest.swap(PORTRAIT, PORTRAIT, seconds=100).raise_for_status()
     steps = guest.wait(lambda state: state["work"]["training"].get("step"))["work"]["training"]["step"]
     stranger.swap(PORTRAIT, PORTRAIT, seconds=100).raise_for_status()
@@ -103,7 +104,7 @@ def test_a_newcomer_gets_a_first_look_while_another_trains(guest, stranger):
     assert guest.wait(lambda state: state["work"]["training"]["step"] > steps + 1)["job"]["busy"]
 
 
-def test_the_chosen_person_is_swapped_first_in_a_glimpse_and_then_throughout(guest, ffmpeg, tmp_path):
+def test_the_chosen_person_is_swapped_first_in_an_excerpt_and_then_throughout(guest, ffmpeg, tmp_path):
     def fetched(role):
         (path := tmp_path / f"{role}.mp4").write_bytes(guest.get(f"files/{role}").content)
         return open_media(path)
@@ -127,7 +128,7 @@ def test_a_downloaded_model_swaps_again_but_not_in_an_open_app(maker, guest, str
         archive.writestr("../notes.txt", "not a model's file")
     assert refusal(stranger.upload("source", model)).startswith("mine.zip: an app that is open to others takes no")
     guest.swap(model, PORTRAIT).raise_for_status()
-    assert guest.wait()["work"]["method"] == "guided"
+    assert guest.wait()["work"]["method"] == DEFAULT_METHOD
     (result := tmp_path / "result.jpg").write_bytes(guest.get("files/after").content)
     assert verify(result).c2pa == "valid"
     assert not any("notes" in name for name in zipfile.ZipFile(io.BytesIO(guest.get("files/model").content)).namelist())
@@ -163,7 +164,7 @@ def test_bad_uploads_are_named_with_their_cause_and_not_kept(app, guest, clip, t
 def test_an_open_app_has_limits(stranger, ffmpeg, tmp_path):
     ffmpeg("-f", "lavfi", "-i", "color=size=32x32:rate=1:duration=40", long := tmp_path / "long.mp4")
     assert refusal(stranger.upload("target", long)) == "long.mp4: the clip is longer than the limit of 30 seconds"
-    huge = (bytes(10**6) for _ in range(OPEN.media.file_bytes // 10**6 + 1))
+    huge = (bytes(10**6) for _ in range(PUBLIC.media.file_bytes // 10**6 + 1))
     assert "over the limit of 100 MB" in refusal(stranger.put("verify", params={"name": "huge"}, content=huge))
     assert "may train for 300 more seconds" in refusal(stranger.swap(PORTRAIT, PORTRAIT, seconds=301))
 
