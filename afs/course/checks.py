@@ -1,4 +1,4 @@
-"""`check(function)` tries a student's answer on small cases. It never raises, so the notebook runs on."""
+"""`check(function)` tests a student's answer on small cases. It never raises, so the notebook keeps running."""
 
 import copy
 from collections.abc import Callable
@@ -10,11 +10,15 @@ from torch import Tensor
 
 from afs.course.exercises import EXERCISES, Case
 
-UNSOLVED, WRONG, RIGHT = "**Not solved yet.**", "**Not quite.**", "**Correct.**"
+UNSOLVED = "**Not solved yet.**"
+WRONG = "**Not quite.**"
+RIGHT = "**Correct.**"
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The outcome of `check`, as Markdown. It is true if the answer is correct."""
+
     text: str
 
     def __bool__(self) -> bool:
@@ -28,7 +32,7 @@ class Verdict:
 
 
 def check(answer: Callable[..., Any]) -> Verdict:
-    """The function's name says which exercise it answers."""
+    """Run `answer` on the cases of the exercise that has its name. Returns the verdict, with a hint if it fails."""
     exercise = EXERCISES.get(getattr(answer, "__name__", ""))
     if exercise is None:
         return Verdict(f"{WRONG} Give `check` the function itself, under the name that the exercise gave it.")
@@ -37,11 +41,11 @@ def check(answer: Callable[..., Any]) -> Verdict:
             got = answer(*copy.deepcopy(case.arguments))
             if got is None or got is ...:
                 return Verdict(f"{UNSOLVED} Hint: {exercise.hint}")
-            fault = _fault(_numbers(got), case)
+            error_text = _describe_error(_numbers(got), case)
         except Exception as error:  # whatever a student's code may raise
-            fault = f"Trying it gave `{type(error).__name__}: {error}`."
-        if fault:
-            return Verdict(f"{WRONG} {fault} Hint: {exercise.hint}")
+            error_text = f"Calling it raised `{type(error).__name__}: {error}`."
+        if error_text:
+            return Verdict(f"{WRONG} {error_text} Hint: {exercise.hint}")
     return Verdict(RIGHT)
 
 
@@ -53,17 +57,17 @@ def _same(a: np.ndarray, b: np.ndarray) -> bool:
     return a.shape == b.shape and np.allclose(a, b, rtol=1e-3, atol=1e-9)
 
 
-def _fault(got: np.ndarray, case: Case) -> str | None:
-    wanted = _numbers(case.wanted)
-    if _same(got, wanted):
+def _describe_error(got: np.ndarray, case: Case) -> str | None:
+    expected = _numbers(case.expected)
+    if _same(got, expected):
         return None
-    for explanation, slip in case.slips.items():
-        if _same(got, _numbers(slip)):
+    for explanation, result in case.mistakes.items():
+        if _same(got, _numbers(result)):
             return explanation
-    if got.shape != wanted.shape:
-        return f"Your result has the shape {got.shape}, and it should have {wanted.shape}."
+    if got.shape != expected.shape:
+        return f"Your result has the shape {got.shape}, and it should have {expected.shape}."
     given = ", ".join(_short(argument) for argument in case.arguments)
-    return f"For `{given}` it should give `{_short(wanted)}`, and yours gives `{_short(got)}`."
+    return f"For `{given}` it should give `{_short(expected)}`, and yours gives `{_short(got)}`."
 
 
 def _short(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Sliders and menus that redraw a picture. Each leaves a still in the saved notebook, for readers with no kernel."""
+"""Sliders and menus that redraw a picture. Each saves a static image in the notebook, for readers with no kernel."""
 
 import inspect
 import time
@@ -17,19 +17,23 @@ _shown: dict[str, tuple[Draw, dict[str, Any]]] = {}
 
 
 def live(widget: widgets.Widget, still: Sheet | Chart) -> None:
-    """Show `widget` where it can run, and `still` elsewhere."""
+    """Show `widget` in a running notebook, and the image `still` in a saved one."""
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display({WIDGET_VIEW: view, "image/jpeg": still._repr_jpeg_(), "text/plain": "<interactive>"}, raw=True)
 
 
 def play(clip: Path, still: Sheet) -> None:
+    """Show a video player for the file `clip`, with `still` as its static image."""
     live(widgets.Video(value=clip.read_bytes(), autoplay=False), still)
 
 
 def control(**choices: Any) -> Callable[[Draw], Draw]:
-    """Decorates a function that returns a picture. Its defaults are the first values, and give the still.
+    """A decorator that shows a function's picture under inputs for its arguments.
 
-    Each choice is as `ipywidgets.interact` takes it: (low, high, step), a list, or a truth value.
+    The function's defaults are the initial values, and give the static image.
+
+    Args:
+        choices: For each argument, what `ipywidgets.interact` takes: (low, high, step), a list, or a bool.
     """
 
     def show(draw: Draw) -> Draw:
@@ -44,7 +48,8 @@ def control(**choices: Any) -> Callable[[Draw], Draw]:
             image.value = draw(**{name: widget.value for name, widget in inputs.items()})._repr_jpeg_()
 
         for name, widget in inputs.items():
-            widget.description, widget.style.description_width = name.replace("_", " "), "initial"
+            widget.description = name.replace("_", " ")
+            widget.style.description_width = "initial"
             widget.observe(redraw, "value")
         _shown[draw.__name__] = draw, inputs
         live(widgets.VBox([widgets.Box(list(inputs.values()), layout={"flex_flow": "row wrap"}), image]), still)
@@ -54,7 +59,7 @@ def control(**choices: Any) -> Callable[[Draw], Draw]:
 
 
 def sweep() -> dict[str, float]:
-    """Draw every control at each end of each input. Returns the most CPU milliseconds that each one took."""
+    """Draw every control at both ends of each input. Returns each control's slowest redraw, in CPU milliseconds."""
     slowest = dict.fromkeys(_shown, 0.0)
     for title, (draw, inputs) in _shown.items():
         for name, widget in inputs.items():

@@ -1,4 +1,4 @@
-"""The exercises' cases, small enough to work out on paper, with the results of the usual slips. No solutions here."""
+"""The exercises' cases, small enough to work out on paper, with the results of common mistakes. No solutions."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,13 +10,14 @@ import torch
 @dataclass(frozen=True)
 class Case:
     arguments: tuple[Any, ...]
-    wanted: Any
-    slips: dict[str, Any] = field(default_factory=dict)  # what to tell a student who gets this instead
+    expected: Any
+    mistakes: dict[str, Any] = field(default_factory=dict)  # feedback -> the wrong result that prompts it
 
 
 class Exercise:
     def __init__(self, hint: str, *cases: Case) -> None:
-        self.hint, self.cases = hint, cases
+        self.hint = hint
+        self.cases = cases
 
 
 def _bytes(values: Any) -> np.ndarray:
@@ -46,7 +47,7 @@ EXERCISES = {
         ),
     ),
     "changed_share": Exercise(
-        "leave `uint8` before you subtract, and take the largest change among a pixel's three channels.",
+        "convert from `uint8` before you subtract, and take the largest change among a pixel's three channels.",
         Case(
             (_bytes([[[100] * 3] * 4]), _bytes([[[100] * 3, [99] * 3, [101] * 3, [100, 150, 100]]]), 10),
             0.25,
@@ -60,13 +61,15 @@ EXERCISES = {
         Case(
             (np.array([[1.0, 3], [-3, 1]]), 2.0, _QUARTER_TURN, np.array([1.0, 1])),
             [[1, 0], [0, 2]],
-            {"You turned the points further, instead of back.": [[-1, 0], [0, -2]]},
+            {"You rotated the points further, instead of back.": [[-1, 0], [0, -2]]},
         ),
     ),
     "best_angle": Exercise(
         "A cos θ + B sin θ is largest at θ = `np.arctan2(B, A)`. A sums dot products and B cross products.",
         Case(
-            (_CROSS, 2 * _CROSS @ _QUARTER_TURN.T), np.pi / 2, {"That turns b onto a.": -np.pi / 2, "Use radians.": 90}
+            (_CROSS, 2 * _CROSS @ _QUARTER_TURN.T),
+            np.pi / 2,
+            {"That rotates b onto a.": -np.pi / 2, "Use radians.": 90},
         ),
         Case((_CROSS, _CROSS @ [[-1, 1], [-1, -1]]), 3 * np.pi / 4, {"`arctan` loses the quadrant.": -np.pi / 4}),
     ),
@@ -127,7 +130,7 @@ EXERCISES = {
             [0.25, 0.25, -0.25, -0.25],
             {
                 "A mean also divides.": [1, 1, -1, -1],
-                "That is the way down; a gradient points up.": [-0.25, -0.25, 0.25, 0.25],
+                "That is the descent direction: the gradient has the opposite sign.": [-0.25, -0.25, 0.25, 0.25],
             },
         ),
     ),
@@ -138,7 +141,7 @@ EXERCISES = {
     ),
     # Notebook 6
     "ast_mask": Exercise(
-        "`any(0)` joins a stack of masks into one, and `~` turns a mask inside out.",
+        "`any(0)` joins a stack of masks into one, and `~` inverts a mask.",
         Case(
             (np.array([[[1, 1, 0, 0]], [[0, 1, 1, 0]]], bool), np.array([[[1, 0, 0, 1]], [[0, 0, 0, 0]]], bool)),
             [[0, 1, 1, 0]],
@@ -158,7 +161,7 @@ EXERCISES = {
     ),
     "paper_rate": Exercise(
         "count the whole periods of 100,000 steps with `//`.",
-        Case((250_000,), 1.8818e-4, {"We read the decay as a staircase, not a slope.": 1.85336e-4}),
+        Case((250_000,), 1.8818e-4, {"We read the decay as a staircase, not a smooth curve.": 1.85336e-4}),
         Case((99_999,), 2e-4),
     ),
     # Notebook 8
@@ -172,12 +175,12 @@ EXERCISES = {
     ),
     "raters_needed": Exercise(
         "solve half_width = 1.96 × spread / √n for n.",
-        Case((0.8, 0.1), 246, {"Round up: raters come whole.": 245.8624, "The square is missing.": 16}),
+        Case((0.8, 0.1), 246, {"Round up to a whole number of raters.": 245.8624, "The square is missing.": 16}),
         Case((1.0, 0.5), 16, {"Round up, not to the nearest.": 15}),
     ),
     # Notebook 9
     "any_false_alarm": Exercise(
-        "`norm.cdf(threshold)` is the chance that one picture stays quiet. All of them must.",
+        "`norm.cdf(threshold)` is the chance that one picture stays below the threshold. All of them must.",
         Case((3.0, 1000), 0.74097, {"Chances do not add up: that is the expected count.": 1.3499}),
         Case((5.0, 1_000_000), 0.24923),
     ),

@@ -1,4 +1,4 @@
-"""The paper's generator, without our guide, made small enough to take apart. `scripts/train_lesson.py` trains it."""
+"""The lesson generator: the paper's network, small enough to take apart. `scripts/train_lesson.py` trains it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -18,12 +18,12 @@ from afs.nets.generator import Generator
 from afs.nets.losses import discriminator_loss
 
 WEIGHTS = DATA / "lesson.safetensors"
-TRAITS = ("turn", "nod", "smile", "jaw", "eyes open")  # what the numbers of its code were taught to mean
+TRAITS = ("turn", "nod", "smile", "jaw", "eyes open")  # what its latent dimensions are supervised with
 CONFIG = GeneratorConfig(size=64, dim=16, max_width=64, latent=len(TRAITS))
 
 
 def traits(faces: FaceSet) -> Tensor:
-    """(N, 5): each of TRAITS as the landmarks tell it, in deviations from this person's own mean."""
+    """Each of TRAITS, measured from the landmarks of N faces of one person and standardised: (N, 5)."""
     values = torch.tensor([[*attitude(points), eye_gap(frontal(points))] for points in faces.points]).float()
     return (values - values.mean(0)) / values.std(0)
 
@@ -37,7 +37,7 @@ def lesson_generator() -> Generator:
 
 @contextmanager
 def rewired(replacements: Mapping[nn.Module, Callable[..., Tensor]]) -> Iterator[None]:
-    """Within the block, each layer's output is what its replacement makes of the layer's inputs."""
+    """A context in which each layer's output is replaced by that of its function, called on the layer's inputs."""
     with ExitStack() as hooks:
         for layer, replacement in replacements.items():
             hooks.enter_context(layer.register_forward_hook(lambda _, inputs, __, use=replacement: use(*inputs)))
@@ -45,7 +45,16 @@ def rewired(replacements: Mapping[nn.Module, Callable[..., Tensor]]) -> Iterator
 
 
 def inputs_of(layers: Sequence[nn.Module], generator: Generator, x: Tensor, y: list[Tensor]) -> list[Tensor]:
-    """The map that each of `layers` receives while the generator draws `x` as `y`."""
+    """Record the inputs of some of a generator's layers during one forward pass.
+
+    Args:
+        layers: Modules inside `generator`.
+        x: Faces, (B, 3, S, S) in [-1, 1].
+        y: The identity to draw, from `generator.identity`.
+
+    Returns:
+        Each layer's first input, (B, C, H, W).
+    """
     seen: dict[nn.Module, Tensor] = {}
     with ExitStack() as hooks:
         for layer in layers:
@@ -55,9 +64,18 @@ def inputs_of(layers: Sequence[nn.Module], generator: Generator, x: Tensor, y: l
 
 
 def trained_discriminators(real: Tensor, fakes: Sequence[Tensor], steps: int = 120) -> Discriminators:
-    """One for the size of each of `fakes`, after a few seconds of telling those from `real`."""
+    """Train one small discriminator for each scale, for a few seconds.
+
+    Args:
+        real: Real faces, (N, 3, S, S) in [-1, 1].
+        fakes: Generated faces, one batch (N, 3, s, s) for each scale.
+
+    Returns:
+        The discriminators, with frozen weights.
+    """
     torch.manual_seed(0)
-    networks, reals = Discriminators([fake.shape[-1] for fake in fakes], 8), at_scales(real, fakes)
+    networks = Discriminators([fake.shape[-1] for fake in fakes], 8)
+    reals = at_scales(real, fakes)
     adam = torch.optim.Adam(networks.parameters(), 2e-3, (0.5, 0.999))
     for index in torch.randint(len(real), (steps, 8)):
         logits = (networks([images[index] for images in side]) for side in (reals, fakes))

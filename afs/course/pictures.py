@@ -17,8 +17,10 @@ from torch import Tensor
 from afs.media.writer import marked
 from afs.tensors import to_images
 
-GAP, TITLE = 4, 20  # pixels between tiles, and above them
-GREEN, ORANGE = (60, 230, 150), (255, 140, 40)
+GAP = 4
+TITLE = 20  # pixels between tiles, and above them
+GREEN = (60, 230, 150)
+ORANGE = (255, 140, 40)
 
 # uint8 RGB (H, W, 3), a network's (1, 3, H, W) in [-1, 1], or a mask (H, W) in [0, 1].
 Pixels = np.ndarray | Tensor
@@ -26,13 +28,15 @@ Pixels = np.ndarray | Tensor
 
 @dataclass(frozen=True)
 class Swap:
-    """A picture, or a batch, that a model drew. It is shown with the label and the watermark."""
+    """A picture or a batch that a model generated. It is shown with the label and the watermark."""
 
     pixels: Any
 
 
 @dataclass(frozen=True, repr=False)
 class Sheet:
+    """An RGB image, (H, W, 3) uint8, that a notebook can display."""
+
     rgb: np.ndarray
 
     def _repr_jpeg_(self) -> bytes:
@@ -61,6 +65,7 @@ class Chart(Figure):
 
 
 def rendered(figure: Figure) -> np.ndarray:
+    """A Matplotlib figure as RGB, (H, W, 3) uint8."""
     figure.set_dpi(90)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
@@ -68,6 +73,7 @@ def rendered(figure: Figure) -> np.ndarray:
 
 
 def as_rgb(pixels: Pixels) -> np.ndarray:
+    """Any kind of `Pixels` as RGB, (H, W, 3) uint8."""
     if isinstance(pixels, Tensor):
         pixels = pixels.detach().squeeze()
         pixels = to_images(pixels[None])[0] if pixels.ndim == 3 else pixels.numpy()
@@ -81,7 +87,7 @@ def _sized(rgb: np.ndarray, height: int, blocky: bool = False) -> np.ndarray:
 
 
 def _tile(picture: Pixels | Swap, height: int) -> np.ndarray:
-    """Marked last, so that the label can be read at any size. Small maps keep their cells."""
+    """A swap is marked after resizing, so that its label is legible. Small feature maps are not interpolated."""
     rgb = as_rgb(picture.pixels if isinstance(picture, Swap) else picture)
     tile = _sized(rgb, height, blocky=len(rgb) <= 32)
     return marked(tile) if isinstance(picture, Swap) else tile
@@ -108,12 +114,12 @@ def _joined(parts: Sequence[np.ndarray], axis: int) -> np.ndarray:
 
 
 def row(pictures: Mapping[str, Pixels | Swap], height: int = 150) -> Sheet:
-    """Pictures side by side, each under its title."""
+    """Pictures side by side, each under its title and scaled to `height` pixels."""
     return Sheet(_joined([_titled(title, _tile(picture, height)) for title, picture in pictures.items()], 1))
 
 
 def grid(rows: Mapping[str, Any], height: int = 116) -> Sheet:
-    """Batches or lists of pictures, each as one row under its title."""
+    """One titled row for each batch or list of pictures, with each picture scaled to `height` pixels."""
     lines = []
     for title, batch in rows.items():
         pictures = map(Swap, batch.pixels) if isinstance(batch, Swap) else batch
@@ -122,12 +128,21 @@ def grid(rows: Mapping[str, Any], height: int = 116) -> Sheet:
 
 
 def stack(*parts: Sheet | Chart) -> Sheet:
-    """One above the other."""
+    """Sheets and charts, one above the other."""
     return Sheet(_joined([part.rgb for part in parts], 0))
 
 
 def heat(values: Pixels, low: float | None = None, high: float | None = None) -> np.ndarray:
-    """A map (H, W), from black at `low` to yellow at `high`: by default, its own range, less outliers."""
+    """Colour a map from black to yellow.
+
+    Args:
+        values: (H, W), with any further axes of length 1.
+        low: The value shown as black. The default is the minimum.
+        high: The value shown as yellow. The default is the 99.5th percentile.
+
+    Returns:
+        RGB, (H, W, 3) uint8.
+    """
     flat = np.asarray(values.detach() if isinstance(values, Tensor) else values, np.float32).squeeze()
     low = float(flat.min()) if low is None else float(low)
     high = float(np.quantile(flat, 0.995)) if high is None else float(high)
@@ -137,7 +152,7 @@ def heat(values: Pixels, low: float | None = None, high: float | None = None) ->
 def dots(
     picture: np.ndarray, points: np.ndarray, colour: tuple[int, int, int] = GREEN, radius: float = 1
 ) -> np.ndarray:
-    """A copy with a dot at each of `points`, which are in pixels."""
+    """A copy of the RGB `picture` (H, W, 3) with a dot at each of `points`, (N, 2 or 3) in pixels."""
     canvas = picture.copy()
     for x, y in ((points[:, :2] - 0.5) * 16).round().astype(int).tolist():
         cv2.circle(canvas, (x, y), round(16 * radius), colour, -1, cv2.LINE_AA, 4)
@@ -145,6 +160,6 @@ def dots(
 
 
 def shaded(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """A copy that is tinted green where `mask`, of any size, is 1."""
+    """A copy of the RGB `picture` (H, W, 3), tinted green by `mask`, which is in [0, 1] and of any size."""
     share = 0.45 * cv2.resize(mask.astype(np.float32), picture.shape[1::-1])[..., None]
     return (picture * (1 - share) + share * GREEN).astype(np.uint8)

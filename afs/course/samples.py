@@ -1,4 +1,4 @@
-"""The demo's faces by name, a folder for the student's files, and models that a machine may lack."""
+"""The sample's faces by name, a folder for the student's files, and optional pretrained models."""
 
 from collections.abc import Callable
 from functools import cache
@@ -25,7 +25,7 @@ from afs.tensors import to_tensor
 
 T = TypeVar("T")
 SKIPPED = "**Skipped:**"
-# As shares of the clip's length.
+# Times, as fractions of the clip's length.
 MOMENTS = {
     "calm": 0.0,
     "fingers": 0.333,
@@ -35,7 +35,7 @@ MOMENTS = {
     "turned": 0.872,
     "looking down": 0.974,
 }
-HAND = (0.1, 0.49)
+HAND = (0.1, 0.49)  # the hand covers the face between these
 
 
 @cache
@@ -45,52 +45,62 @@ def sample() -> Model:
 
 
 def target(*moments: str) -> FaceSet:
-    """The target's aligned faces at some of `MOMENTS`, or at all."""
+    """The target's faces at the named `MOMENTS`, or at all of them if none is named."""
     faces = sample().target
     return faces[[round(MOMENTS[name] * (len(faces) - 1)) for name in moments or MOMENTS]]
 
 
 def uncovered() -> FaceSet:
-    """The target's faces from before and after the hand."""
+    """The target's faces from before and after the hand covers her face."""
     shares = np.linspace(0, 1, len(sample().target))
     return sample().target[np.flatnonzero((shares < HAND[0]) | (shares > HAND[1]))]
 
 
 def aligned_face(moment: str, size: int = 256) -> AlignedFace:
+    """The target's face at one of `MOMENTS`, in a crop of `size` pixels, as the methods take it."""
     return aligned_faces(target(moment), size)[0]
 
 
 def tensor(faces: FaceSet, size: int) -> Tensor:
-    """(N, 3, size, size) in [-1, 1]."""
+    """The crops of N faces as a network's input: (N, 3, size, size) in [-1, 1]."""
     return to_tensor(faces.crops(size))
 
 
 @cache
 def method(name: str = DEFAULT_METHOD) -> Drawer:
-    """One way of drawing the sample's source: from a list of aligned faces to a list of drawn faces."""
+    """Load a method for the sample pair.
+
+    Args:
+        name: `warp`, which needs no weights, or `DEFAULT_METHOD`, whose weights are shipped. That is either
+            `amazingfs`, the paper's generator, or `guided`, our network that refines a warp.
+
+    Returns:
+        A function from a list of `AlignedFace` to a list of `DrawnFace`.
+    """
     return load_drawer(sample(), name)
 
 
 def frame_at(seconds: float, clip: Path | None = None) -> Frame:
-    """From the demo's clip, unless another is given."""
+    """The first frame at or after `seconds`, from `clip` or else from the demo's clip."""
     return next(frame for frame in open_media(clip or demo_clip()).frames() if frame.time >= seconds)
 
 
 def workspace(name: str) -> Path:
+    """The folder `course/NAME` in `AFS_HOME`, created if it is missing."""
     folder = home() / "course" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def independent_judge() -> Recogniser:
-    """The recogniser that no loss may use. Unlike scoring's, it has no stand-in: that might be the loss network."""
+    """The recogniser reserved for scoring. There is no fallback, because that might be the loss network."""
     if path := own_model(JUDGE):
         return Recogniser(path)
     raise AfsError(f"Save a recogniser with ArcFace's interface as {JUDGE} in the folder that AFS_MODELS names")
 
 
 def optional(load: Callable[[], T], part: str) -> T | None:
-    """What `load` gives; or None, with a note that `part` of the lesson is skipped, and why."""
+    """The result of `load()`, or None after an `AfsError`, with a note on why `part` of the lesson is skipped."""
     try:
         return load()
     except AfsError as error:

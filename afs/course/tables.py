@@ -18,7 +18,8 @@ def _published(number: str) -> str:
 
 
 def _ours(ablation: Ablation, number: str) -> str:
-    found, budget = findings(ablation, number), ablation.budget
+    found = findings(ablation, number)
+    budget = ablation.budget
     clear = found[found.verdict.isin([BETTER, WORSE])]
     differences = [
         f"{verdict} on {MEASURES[str(measure)].title} ({', '.join(lines.group)})"
@@ -33,6 +34,7 @@ def _ours(ablation: Ablation, number: str) -> str:
 
 
 def show_table(number: str) -> None:
+    """Display the paper's table with this `number` ("3" to "6"), and under it our run of the same rows."""
     ablation = Ablation.load()
     display(Markdown(f"{_published(number)}\n\n{_ours(ablation, number)}"))
     display(Sheet(rendered(ablation_plot(ablation, number))))

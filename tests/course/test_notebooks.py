@@ -14,7 +14,7 @@ from tests.course.notebooks import FOLDER, NOTEBOOKS, SWEEP, code, execute, exer
 
 # What the prose says of results that depend on the weights, in each notebook's own variables.
 CLAIMS = {
-    "02_generator": "torch.cosine_similarity(said, measured, dim=0).min() > 0.7",
+    "02_generator": "torch.cosine_similarity(encoded, measured, dim=0).min() > 0.7",
     "03_stam": "0.3 < spatial_attention(maps[3], stams[3]).median() < 0.7",
     "05_losses": "curves['the loss network'][-1] > 0.6 and curves['the judge'][-1] - curves['the judge'][0] < 0.2",
     "06_segmentation": "kept['after'] > kept['before'] + 0.3",
