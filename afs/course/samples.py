@@ -9,6 +9,7 @@ import numpy as np
 from IPython.display import Markdown, display
 from torch import Tensor
 
+import afs
 from afs.demo import demo_clip, sample_model
 from afs.errors import AfsError
 from afs.faces.aligned import AlignedFace, aligned_faces
@@ -19,7 +20,6 @@ from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.methods.interface import Drawer
 from afs.methods.load import load_drawer
-from afs.model.folder import Model
 from afs.presets import DEFAULT_METHOD
 from afs.tensors import to_tensor
 
@@ -39,9 +39,9 @@ HAND = (0.1, 0.49)  # the hand covers the face between these
 
 
 @cache
-def sample() -> Model:
+def sample() -> afs.SwapModel:
     """The sample pair with its shipped weights. Its faces are extracted once, and kept in `AFS_HOME`."""
-    return sample_model()
+    return afs.load(sample_model().folder)
 
 
 def target(*moments: str) -> FaceSet:

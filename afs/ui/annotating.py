@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import afs
 from afs.annotate.labels import label_path, load_labels
 from afs.annotate.session import AnnotationSession
 from afs.errors import AfsError
@@ -9,7 +10,6 @@ from afs.faces.aligned import aligned_faces
 from afs.faces.faceset import FaceSet
 from afs.media.encode import write_still
 from afs.media.frame import Frame
-from afs.model.folder import Model
 from afs.training.train import adapt_segmenter
 from afs.ui.jobs import Job
 from afs.ui.overlay import mask_overlay
@@ -23,7 +23,7 @@ SECONDS = 10.0
 
 def open_session(project: Project) -> AnnotationSession:
     """Write FRAMES of the target's faces to the project's folder, and open them for annotation."""
-    model = Model(project.model)
+    model = afs.load(project.model)
     folder = project.folder / "labels"
     faces = model.target.spread(FRAMES)
     for index in range(len(faces)):
@@ -40,12 +40,12 @@ def check_labels(project: Project) -> None:
 def fine_tune(job: Job, project: Project, seconds: float = SECONDS) -> None:
     """Fine-tune for `seconds`, publish the masks before and after (labelled frames first), and swap again."""
     session = project.annotation
-    model = Model(project.model)
+    model = afs.load(project.model)
     assert session is not None
     before = model.target.spread(FRAMES)
-    model = adapt_segmenter(model, consent=project.consent, labels=session.folder, seconds=seconds)
-    after = model.target.spread(FRAMES)
-    session.propose = model.segmenter().propose
+    adapted = adapt_segmenter(model, consent=project.consent, labels=session.folder, seconds=seconds)
+    after = adapted.target.spread(FRAMES)
+    session.propose = adapted.segmenter().propose
     change = np.abs(after.visible.astype(int) - before.visible).mean((1, 2))
     order = sorted(range(len(after)), key=lambda i: (not label_path(session.folder / _name(i)).exists(), -change[i]))
     pictures = {role: project.folder / f"{role}.jpg" for role in ("untuned", "tuned")}

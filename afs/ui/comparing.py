@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import afs
 from afs.files import atomic
 from afs.media.reader import open_media
 from afs.methods.load import missing
@@ -15,7 +16,6 @@ from afs.metrics.compare import compare, seconds_owed
 from afs.metrics.comparison import ORIGINAL, Comparison
 from afs.metrics.report import REPORT, table
 from afs.model.checkpoint import Progress
-from afs.model.folder import Model
 from afs.ui.jobs import Job
 from afs.ui.training import train_in_slices
 from afs.ui.visitors import Project, for_visitor, remove
@@ -29,7 +29,7 @@ def choices(project: Project, limit: float) -> list[dict[str, Any]]:
     trains: The seconds of training that it needs first, at most `limit`.
     missing: Why it cannot run, or None.
     """
-    model = Model(project.model)
+    model = afs.load(project.model)
     listed = []
     for name in METHODS:
         owed = seconds_owed(model, name, limit)
@@ -65,7 +65,7 @@ def run(
             train_in_slices(job, project, choice["name"], choice["trains"], lambda _: on_progress, on_gpu)
     folder = project.folder / secrets.token_hex(4)
     comparison = compare(
-        Model(project.model),
+        afs.load(project.model),
         project.target,
         folder,
         consent=project.consent,

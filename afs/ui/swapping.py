@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import afs
 from afs.demo import demo_clip, sample_model
 from afs.media.plain import unmarked_writer, write_plain
 from afs.media.reader import open_media
-from afs.model.folder import Model
 from afs.presets import PRESETS
-from afs.swap.pipeline import SwappedFrame, swap_by_each, target_faces
+from afs.swap.pipeline import SwappedFrame, swap_by_each
+from afs.swap.targets import target_faces
 from afs.training.train import create_pair
 from afs.ui.jobs import Job
 from afs.ui.overlay import mask_overlay
@@ -32,8 +33,8 @@ def quick_swap(job: Job, project: Project, faces: tuple[int, int], count: int, s
     source, target = project.uploads
     job.begin("Collecting the faces")
     model = create_pair(
-        [source.path],
-        [target.path],
+        source.path,
+        target.path,
         project.model,
         consent=project.consent,
         preset=replace(PRESETS["quick"].scheduled(seconds), faces=count),
@@ -63,7 +64,7 @@ def render(job: Job, project: Project) -> None:
     """
     job.begin("Swapping")
     job.yield_if_due()
-    model = Model(project.model)
+    model = afs.load(project.model)
     media = open_media(project.target)
     method = model.settings.method if model.progress() else "warp"
     paths = {role: _path(project, role) for role in ("before", "after", "mask")}

@@ -4,13 +4,11 @@ import math
 import time
 from collections.abc import Callable
 
+import afs
 from afs.media.inline import picture_url
-from afs.media.writer import marked
 from afs.model.checkpoint import Progress
-from afs.model.folder import Model
 from afs.training.loop import Task
 from afs.training.preview import Preview, optional_preview
-from afs.training.train import train
 from afs.ui.jobs import Job
 from afs.ui.visitors import Project
 from afs.ui.zero_gpu import TrainSlice
@@ -18,7 +16,7 @@ from afs.ui.zero_gpu import TrainSlice
 PREVIEW_SECONDS = 3.0
 
 # Takes a slice's model, and returns a callback for its progress and its task (None if it trains in another process).
-Observer = Callable[[Model], Callable[[Progress, Task | None], None]]
+Observer = Callable[[afs.SwapModel], Callable[[Progress, Task | None], None]]
 
 
 def train_in_slices(
@@ -34,17 +32,20 @@ def train_in_slices(
     """
 
     def train_slice(more: float | None) -> Progress:
-        model = Model(project.model)
+        model = afs.load(project.model)
         on_progress = observer(model)
 
         def watch(progress: Progress, task: Task) -> bool:
             on_progress(progress, task)
             return job.cancelled or job.stopping or job.slice_is_over()
 
-        if not on_gpu:
-            return train(model, consent=project.consent, method=method, seconds=more, watch=watch, quiet=True)
-        on_gpu(project.model, project.consent, method, more)
-        on_progress(progress := model.progress(method) or Progress(), None)
+        if on_gpu:
+            on_gpu(project.model, project.consent, method, more)
+        else:
+            model.train(consent=project.consent, method=method, seconds=more, watch=watch, quiet=True)
+        progress = model.progress(method) or Progress()
+        if on_gpu:  # `watch` cannot be called from the other process
+            on_progress(progress, None)
         return progress
 
     job.yield_if_due()
@@ -57,7 +58,7 @@ def train_with_preview(job: Job, project: Project, more: float | None, on_gpu: T
     """`train_in_slices` for the model's own method, keeping a preview and the losses in `project.training`."""
     budget = project.budget + (more or 0)
 
-    def observer(model: Model) -> Callable[[Progress, Task | None], None]:
+    def observer(model: afs.SwapModel) -> Callable[[Progress, Task | None], None]:
         preview = Preview(model)
         previewed_at = -math.inf
         project.budget = budget
@@ -70,7 +71,7 @@ def train_with_preview(job: Job, project: Project, more: float | None, on_gpu: T
             if time.monotonic() - previewed_at >= PREVIEW_SECONDS or progress.fraction >= 1:
                 previewed_at = time.monotonic()
                 with optional_preview():
-                    update["preview"] = picture_url(marked(preview(task)))
+                    update["preview"] = picture_url(preview(task))
             project.training = project.training | update
 
         return on_progress

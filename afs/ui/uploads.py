@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+import afs
 from afs.errors import AfsError
 from afs.faces.align import alignment, crop, resize
 from afs.faces.find import MeshFinder
@@ -14,7 +15,6 @@ from afs.faces.landmarks import extent
 from afs.faces.lineup import line_up
 from afs.media.inline import picture_url
 from afs.media.reader import open_media
-from afs.model.folder import Model
 from afs.model.settings import INDEX
 from afs.ui.content_filter import ContentFilter
 from afs.ui.policy import Policy
@@ -71,7 +71,7 @@ def unpack_model(path: Path, name: str, folder: Path) -> Upload:
                     archive.extract(entry, folder)
     except (zipfile.BadZipFile, ValueError, RuntimeError, OSError) as error:
         raise AfsError(f"{path}: is damaged, or is not a model saved by afs") from error
-    model = Model(folder)
+    model = afs.load(folder)
     source = model.source
     _ = model.target  # fails now if it is unreadable
     return Upload(folder, name, "model", [picture_url(resize(source.crop(0), THUMBNAIL))])

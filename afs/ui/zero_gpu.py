@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import afs
 from afs.ui.jobs import SLICE_SECONDS
 
 CALL_SECONDS = 30  # requested for each call: one slice, plus time to load and save
@@ -43,12 +44,9 @@ def gpu_trainer() -> TrainSlice:
 
 
 def _train(folder: Path, consent: bool, method: str | None, more: float | None) -> None:
-    from afs.model.folder import Model
-    from afs.training.train import train
-
     began = time.monotonic()
 
     def slice_is_over(*_: Any) -> bool:
         return time.monotonic() - began >= SLICE_SECONDS
 
-    train(Model(folder), consent=consent, method=method, seconds=more, watch=slice_is_over, quiet=True)
+    afs.load(folder).train(consent=consent, method=method, seconds=more, watch=slice_is_over, quiet=True)
