@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import afs
+from afs import verify
 from afs.consent import require_consent
 from afs.downloads import fetch
 from afs.errors import AfsError
@@ -110,7 +110,7 @@ class Backend:
     def marks(self, visitor: Visitor, path: Path) -> dict[str, Any]:
         """The marks found in the file at `path`, with the keys of `afs verify --json`."""
         with self._checks:
-            return asdict(afs.verify(path, visitor.policy.media))
+            return asdict(verify(path, visitor.policy.media))
 
     def swap(
         self, visitor: Visitor, consent: bool, seconds: float, source_face: int | None, target_face: int | None

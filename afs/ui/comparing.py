@@ -64,7 +64,7 @@ def run(
             job.begin(f"Training {choice['name']}")
             train_in_slices(job, project, choice["name"], choice["trains"], lambda _: on_progress, on_gpu)
     folder = project.folder / secrets.token_hex(4)
-    comparison = compare(
+    comparison = compare(  # `model.compare` always encodes the grid clip as well
         afs.load(project.model),
         project.target,
         folder,

@@ -60,7 +60,8 @@ def quick_swap(job: Job, project: Project, faces: tuple[int, int], count: int, s
 def render(job: Job, project: Project) -> None:
     """Swap the whole target with the model's own method, or by `warp` if that has no checkpoint yet.
 
-    The same pass writes the original and its mask overlay in a format that browsers can play.
+    The same pass writes the original and its mask overlay in a format that browsers can play, and yields to other
+    jobs. Both need a callback for each frame, which `swap_by_each` has and `model.swap` has not.
     """
     job.begin("Swapping")
     job.yield_if_due()

@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable
 
 import afs
+from afs.errors import AfsError
 from afs.media.inline import picture_url
+from afs.methods.registry import learning_methods
 from afs.model.checkpoint import Progress
 from afs.training.loop import Task
 from afs.training.preview import Preview, optional_preview
@@ -33,6 +35,8 @@ def train_in_slices(
 
     def train_slice(more: float | None) -> Progress:
         model = afs.load(project.model)
+        if (name := method or model.settings.method) not in learning_methods():
+            raise AfsError(f"This model uses {name}, which has no network to train")
         on_progress = observer(model)
 
         def watch(progress: Progress, task: Task) -> bool:

@@ -3,17 +3,20 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import afs
 from afs.demo import PORTRAITS
 from afs.media.reader import open_media
 from afs.media.verify import verify
 from afs.presets import DEFAULT_METHOD
 from afs.ui.access import REFUSAL
 from afs.ui.policy import PUBLIC
+from afs.ui.uploads import pack_model
 from tests.ui.rig import PORTRAIT, PROXIED, Guest
 
 
@@ -132,6 +135,27 @@ def test_a_downloaded_model_swaps_again_but_not_in_an_open_app(maker, guest, str
     (result := tmp_path / "result.jpg").write_bytes(guest.get("files/after").content)
     assert verify(result).c2pa == "valid"
     assert not any("notes" in name for name in zipfile.ZipFile(io.BytesIO(guest.get("files/model").content)).namelist())
+
+
+@pytest.mark.parametrize(
+    ("sample", "method", "other"), [("guided", "guided", "amazingfs"), ("no-guide", "amazingfs", "guided")]
+)
+def test_an_uploaded_format_1_model_is_named_by_its_own_method(guest, sample, method, other, tmp_path):
+    (model := tmp_path / "old.zip").write_bytes(pack_model(Path(__file__).parents[1] / "model" / f"format-1-{sample}"))
+    guest.swap(model, PORTRAITS[1]).raise_for_status()
+    assert guest.wait()["work"]["method"] == method
+    ready = [each["name"] for each in guest.get("methods").json() if not each["missing"] and not each["trains"]]
+    assert method in ready and other not in ready
+
+
+def test_an_uploaded_warp_model_swaps_and_refuses_to_train(guest, tmp_path):
+    warp = afs.train(PORTRAIT, PORTRAIT, consent=True, method="warp")
+    (model := tmp_path / "warp.zip").write_bytes(pack_model(warp.folder))
+    guest.swap(model, PORTRAIT).raise_for_status()
+    assert guest.wait()["work"]["method"] == "warp"
+    guest.post("train", json={"seconds": 5}).raise_for_status()
+    with pytest.raises(AssertionError, match="uses warp, which has no network to train"):
+        guest.wait(patience=60)
 
 
 def test_a_peer_is_trained_for_a_comparison(maker):

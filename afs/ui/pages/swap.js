@@ -2,7 +2,7 @@
 
 const MORE_SECONDS = 60;
 const CAPTIONS = {
-  warp: "First look: a plain warp of the face, with no network",
+  warp: "First look: our plain warp of the face, with no network",
   amazingfs: "AmazingFS, the paper's generator",
   guided: "Guided: our method, which refines a warp with the paper's blocks",
 };
