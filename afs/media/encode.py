@@ -42,7 +42,9 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
         if like and not like.in_memory and path.exists() and like.path.exists() and path.samefile(like.path):
             raise AfsError(f"{path}: is the input, which is never overwritten; choose another name")
         if path.exists() and not overwrite:
-            raise AfsError(f"{path}: already exists; choose another name, or pass --overwrite")
+            raise AfsError(
+                f"{path}: already exists; choose another name, or pass --overwrite (overwrite=True in Python)"
+            )
 
 
 def encode_still(file: IO[bytes], rgb: np.ndarray, suffix: str) -> None:
