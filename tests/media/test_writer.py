@@ -28,12 +28,9 @@ def test_bad_outputs_are_refused_on_entering(variant, consent, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_link_to_the_input_is_refused(clean, consent, tmp_path):
+def test_a_link_to_the_input_is_refused(clean, consent, symlinks, tmp_path):
     link = tmp_path / "link.mp4"
-    try:
-        link.symlink_to(clean)
-    except OSError:
-        pytest.skip("symbolic links cannot be made here")
+    link.symlink_to(clean)
     with pytest.raises(AfsError, match="is the input"), MarkedWriter(link, open_media(clean), consent, overwrite=True):
         pytest.fail("entered")
     assert link.is_symlink()

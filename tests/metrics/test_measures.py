@@ -117,7 +117,7 @@ def test_a_wiped_face_is_counted_as_lost(talk):
     assert talk.measures(wiped)["face_found"] == 80
 
 
-def test_id_tells_the_source_from_the_target(talk, shared, recognisers, tmp_path):
+def test_id_tells_the_source_from_the_target(talk, shared, recognisers, symlinks, tmp_path):
     judge, clips = Recogniser(recognisers / "judge.onnx"), shared / "data/clips"
     for clip in ("grid04/lbax4n.mpg", "grid02/pwij3p.mpg"):  # a stranger, and the talker again
         (tmp_path / clip.replace("/", "-")).symlink_to(clips / clip)

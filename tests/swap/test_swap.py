@@ -35,9 +35,10 @@ def faces(path, step=4):
     return [np.array(part) for part in zip(*found, strict=True)]
 
 
-@pytest.mark.parametrize("method", ["guided", "warp"])
+# The mean margins measure 0.165 and 0.089. The shipped guided sample does not reach 0.1, so its bound is 0.08.
+@pytest.mark.parametrize(("method", "margin"), [("warp", 0.1), ("guided", 0.08)])
 def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
-    method, short_clip, recognisers, tmp_path
+    method, margin, short_clip, recognisers, tmp_path
 ):
     out = tmp_path / "out.mp4"
     done = swap(sample_model(), short_clip, out, consent=True, method=method)
@@ -52,7 +53,8 @@ def test_the_sample_swaps_identity_and_keeps_mouth_background_sound_and_times(
 
     judge, target, result = Recogniser(recognisers / "judge.onnx"), faces(short_clip), faces(out)
     as_source, as_target = (judge.embed(*result) @ judge.embed(*who).mean(0) for who in (faces(PORTRAITS[1]), target))
-    assert (as_source > as_target).all()  # in every frame; how far is for the benchmark to say
+    assert (as_source > as_target).all()  # in every frame
+    assert as_source.mean() > as_target.mean() + margin
     assert gap(result[1], LIPS) == pytest.approx(gap(target[1], LIPS), abs=0.015)  # hers is open by about 0.05
 
 
@@ -170,6 +172,8 @@ def test_photos_as_people_save_them_swap_like_clean_ones_in_either_role(name, sa
 
 
 def test_the_generator_draws_the_features_but_cannot_bring_a_wall_to_the_rim(pair):
+    # One person has both roles. The rim may take each channel from the guide or from the frame, and on the demo's
+    # target that alone allows a blueness of up to 119.
     people, (aligned,) = [Appearance.of(pair.source)] * 2, aligned_faces(pair.source.spread(1))
     face = GuidedDrawer(*people, lambda inputs: 0 * inputs[:, :3] + torch.tensor([-1, -1, 1])[:, None, None])(
         [aligned]
