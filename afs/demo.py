@@ -23,17 +23,17 @@ from afs.training.train import create_pair
 
 PORTRAITS = (DATA / "portrait-neutral.jpg", DATA / "portrait-smiling.jpg")
 PRESET = replace(PRESETS["quick"], faces=120)
-ACTOR = slice(280, 640)  # the columns of the clip that show her
+ACTOR = slice(280, 640)  # the columns of the clip that show the actor
 MOMENTS = (1.0, 7.5, 11.0, 16.0)  # seconds: calm, a hand over the face, looking up, laughing
 
 
 def demo_clip() -> Path:
-    """Video by Wolfgang Langer, Pexels 3063838."""
+    """The path of the demo's clip, fetched on first use. Video by Wolfgang Langer, Pexels 3063838."""
     return fetch("demo.mp4")
 
 
 def demo_pair(folder: Path) -> Model:
-    """The sample's model folder, made if it is not there. Its people's consent is in their licences."""
+    """The sample's model folder, made if it is not there. Its people consented through their licences."""
     if (folder / INDEX).exists():
         return Model(folder)
     return create_pair(PORTRAITS, [demo_clip()], folder, consent=True, preset=PRESET)
@@ -61,7 +61,9 @@ def run_demo(out: Path, seconds: float = 60) -> tuple[Path, Path]:
 
     Run again on the same folder, it keeps the model and replaces only its own two results.
     """
-    model, clip, picture = demo_pair(out / "demo-model"), out / "demo.mp4", out / "demo-before-after.png"
+    model = demo_pair(out / "demo-model")
+    clip = out / "demo.mp4"
+    picture = out / "demo-before-after.png"
     train_with_previews(model, consent=True, seconds=None if model.progress() else seconds)
     swap(model, demo_clip(), clip, consent=True, overwrite=True, quiet=False)
     write_marked_picture(picture, before_and_after(demo_clip(), clip), require_consent(True), overwrite=True)
@@ -69,7 +71,7 @@ def run_demo(out: Path, seconds: float = 60) -> tuple[Path, Path]:
 
 
 def before_and_after(before: Path, after: Path) -> np.ndarray:
-    """The two portraits, and beside them the actor in each clip at each of MOMENTS."""
+    """A uint8 RGB picture with a row for each of the two clips: a portrait, then the actor at each of MOMENTS."""
     rows = []
     for portrait, media in zip(PORTRAITS, map(open_media, (before, after)), strict=True):
         wanted = {round(moment * media.rate) for moment in MOMENTS}

@@ -55,20 +55,25 @@ def main():
     parser.add_argument("--seconds", type=float, default=2, help="of training for each, after their first result")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.visitors + 1) as pool:
-        folder, ended = Path(scratch), threading.Event()
+        folder = Path(scratch)
+        ended = threading.Event()
         os.environ.update(AFS_STUDIES=str(folder / "studies"), AFS_DATABASE_URL="")
         study, _ = create_study([generated_comparison(folder / "scene")], consent=True)
         pair = excerpt(folder / "source.mp4", 15, CLIP_SECONDS), excerpt(folder / "target.mp4", 0, CLIP_SECONDS)
         with App() as app:
-            rater, began = pool.submit(rate, app, study, ended), time.monotonic()
+            rater = pool.submit(rate, app, study, ended)
+            began = time.monotonic()
             visits = [pool.submit(visit, app, *pair, args.seconds, began) for _ in range(args.visitors)]
             faults = [fault for each in visits if (fault := each.exception())]
             ended.set()
             waits = rater.result()
-        first, last, valid = [], [], 0
+        first = []
+        last = []
+        valid = 0
         for early, late, clip in (each.result() for each in visits if not each.exception()):
             (folder / "result.mp4").write_bytes(clip)
-            first, last = [*first, early], [*last, late]
+            first.append(early)
+            last.append(late)
             valid += verify(folder / "result.mp4").c2pa == "valid"
     for fault in faults:
         print(f"lost: {fault!r}")

@@ -30,7 +30,8 @@ from benchmarks.timing import AFS
 from tests.ui.rig import App, Guest
 
 UNUSABLE = ("no_face.mp4", "sound_only.m4a", "cut_short.mp4", "empty.mp4")
-TWO_PEOPLE, CUT = "two_people_cut.mp4", 1.5
+TWO_PEOPLE = "two_people_cut.mp4"
+CUT = 1.5
 SWAPPED = 3.0  # grey levels by which a face must change; the encoder and the watermark alone change it by under 2
 Run = Callable[[Path, Path, Path], str | None]  # swaps a source onto a target, or else gives the refusal
 
@@ -70,7 +71,8 @@ def sound_seconds(path: Path) -> float:
 def changes(before: Frame, after: Frame, finder: MeshFinder) -> tuple[list[bool], np.ndarray]:
     """Whether each face, from the left, was swapped; and the shift in colour of all the rest."""
     old, new = (cv2.blur(frame.rgb().astype(np.float32), (3, 3)) for frame in (before, after))
-    rest, swapped = np.ones(old.shape[:2], np.uint8), []
+    rest = np.ones(old.shape[:2], np.uint8)
+    swapped = []
     rest[-len(rest) // 8 :] = 0  # the label
     for points in finder.find(before):
         face = cv2.fillConvexPoly(np.zeros_like(rest), cv2.convexHull(points[:, :2].astype(np.int32)), 1)
@@ -81,26 +83,31 @@ def changes(before: Frame, after: Frame, finder: MeshFinder) -> tuple[list[bool]
 
 def inspect(target: Path, out: Path) -> str:
     """What the result is like beside its target. Fails on whatever hard_inputs.md forbids."""
-    media, result, marks, finder = open_media(target), open_media(out), verify(out), MeshFinder()
+    media = open_media(target)
+    result = open_media(out)
+    marks = verify(out)
+    finder = MeshFinder()
     assert (marks.watermark, marks.c2pa) == (True, "valid"), "a mark is missing"
     assert (result.width, result.height) == (media.width, media.height), "the size changed"
-    swapped, shifts = 0, []
+    swapped = 0
+    shifts = []
     for before, after in zip(media.frames(), result.frames(), strict=True):
         assert abs(before.time - after.time) < 1e-3, f"the frame at {before.time:.3f} s moved to {after.time:.3f} s"
         faces, shift = changes(before, after, finder)
         wanted = [before.time >= CUT, before.time < CUT] if target.name == TWO_PEOPLE else [True] * len(faces)
         assert faces == wanted, f"at {before.time:.2f} s, the faces swapped are {faces}"
-        swapped, shifts = swapped + any(faces), [*shifts, shift]
+        swapped += any(faces)
+        shifts.append(shift)
     shift = np.abs(np.mean(shifts, axis=0)).max()
     assert shift < 1.5, f"colours shifted by {shift:.1f} levels"
-    told = f"{result.width}×{result.height}, {swapped} of {len(shifts)} frames swapped, colours within {shift:.1f}"
+    summary = f"{result.width}×{result.height}, {swapped} of {len(shifts)} frames swapped, colours within {shift:.1f}"
     if media.is_photo:
         with Image.open(out) as photo:
             assert not photo.getexif(), "EXIF was carried over"
-        return f"{told}, no EXIF"
+        return f"{summary}, no EXIF"
     sounds = sound_seconds(target), sound_seconds(out)
     assert abs(sounds[0] - sounds[1]) < 0.06, f"{sounds[0]:.2f} s of sound became {sounds[1]:.2f} s"
-    return f"{told}, same times, {sounds[1]:.2f} s of sound"
+    return f"{summary}, same times, {sounds[1]:.2f} s of sound"
 
 
 def outcome(run: Run, file: Path, source: Path, target: Path, out: Path) -> str:
@@ -113,17 +120,19 @@ def outcome(run: Run, file: Path, source: Path, target: Path, out: Path) -> str:
 
 
 def try_all(name: str, run: Run, files: list[Path], work: Path) -> int:
-    partner, wrong = clips("grid01")[0][0], 0
+    partner = clips("grid01")[0][0]
+    wrong = 0
     for role in ("source", "target"):
         pictures = {}
         for file in files:
             photo = role == "target" and file.suffix.lower() in (".jpg", ".png", ".webp")
             out = work / f"{name}-{role}-{file.stem}{'.jpg' if photo else '.mp4'}"
             try:
-                told = outcome(run, file, *((file, partner) if role == "source" else (partner, file)), out)
+                summary = outcome(run, file, *((file, partner) if role == "source" else (partner, file)), out)
             except AssertionError as fault:
-                told, wrong = f"WRONG: {fault}", wrong + 1
-            print(f"{name}, as {role}: {file.name}: {told}", flush=True)
+                summary = f"WRONG: {fault}"
+                wrong += 1
+            print(f"{name}, as {role}: {file.name}: {summary}", flush=True)
             if out.exists():
                 pictures[file.stem] = list(open_media(out).frames(30))[:2][-1].rgb()
         if items := list(pictures.items()):
@@ -141,7 +150,8 @@ def main() -> int:
     if not (inputs := args.work / "inputs").exists():
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])  # it needs Pillow
         subprocess.run(["bash", SHARED / "tools/hard_inputs.sh", inputs], check=True, env=os.environ | {"PATH": path})
-    files, wrong = [file for file in sorted(inputs.iterdir()) if not args.only or file.name in args.only], 0
+    files = [file for file in sorted(inputs.iterdir()) if not args.only or file.name in args.only]
+    wrong = 0
     if "cli" in args.through:
         wrong += try_all("cli", through_cli, files, args.work)
     if "app" in args.through:

@@ -16,7 +16,8 @@ if __name__ == "__main__":
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(RUNS):
-            page, began = browser.new_page(), time.monotonic()
+            page = browser.new_page()
+            began = time.monotonic()
             with App() as app:
                 serving = time.monotonic() - began
                 page.goto(app.url, wait_until="commit")

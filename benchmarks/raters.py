@@ -32,7 +32,10 @@ from tests.study.rig import Server, generated_comparison
 
 class Crowd:
     def __init__(self, server: Server, study: Study, count: int, pause: float) -> None:
-        self.server, self.study, self.count, self.pause = server, study, count, pause
+        self.server = server
+        self.study = study
+        self.count = count
+        self.pause = pause
         self.expected = count * trial_count(study.design.tests_per_sitting())
         self.acknowledged: dict[tuple[str, int], dict[str, int]] = {}
         self.seconds: list[float] = []  # of each vote's request that was answered

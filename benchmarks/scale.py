@@ -40,7 +40,10 @@ from benchmarks.timing import AFS, FFMPEG, run, signer_at_720p, timed, transcode
 from tests.study.rig import careful, generated_comparison, sit
 from tests.ui.rig import App, Guest
 
-SECONDS, FRAMES, RATERS, SCORES = 20, 100, 25, 10_000
+SECONDS = 20
+FRAMES = 100
+RATERS = 25
+SCORES = 10_000
 Timing = tuple[str, float] | tuple[str, float, float]  # what, its seconds, and a command's peak memory in GB
 
 
@@ -64,10 +67,12 @@ class Inputs:
 
 
 def methods(given: Inputs) -> Iterator[Timing]:
-    out, people = given.work / "out.mp4", ["--source", *PORTRAITS, "--target", given.clip]
+    out = given.work / "out.mp4"
+    people = ["--source", *PORTRAITS, "--target", given.clip]
     yield "baseline: ffmpeg transcodes the clip", transcode(given.clip, out)
     for name in METHODS:
-        model, options = given.work / name, ["--method", name, "--consent"]
+        model = given.work / name
+        options = ["--method", name, "--consent"]
         yield f"afs train, {name}, 100 steps", *run(*AFS, "train", *people, "--out", model, "--steps", 100, *options)
         yield f"afs swap, {name}", *run(*AFS, "swap", model, given.clip, "--out", out, "--overwrite", *options)
     yield "afs verify, a swap", *run(*AFS, "verify", out)
@@ -75,7 +80,9 @@ def methods(given: Inputs) -> Iterator[Timing]:
 
 
 def comparing(given: Inputs) -> Iterator[Timing]:
-    model, clip, out = given.model, given.clip, given.work / "comparison"
+    model = given.model
+    clip = given.clip
+    out = given.work / "comparison"
     yield "afs compare, every method", *run(*AFS, "compare", model.folder, clip, "--out", out, "--consent")
     if given.size == 1:
         yield "compare(), every method", timed(compare, model, clip, given.work / "by-library", consent=True)
@@ -94,7 +101,8 @@ def annotating(given: Inputs) -> Iterator[Timing]:
 
     session = AnnotationSession(folder, Segmenter().propose)
     yield "editor: rank the frames", timed(listed)
-    opens, saves = [], []
+    opens = []
+    saves = []
     for image in listed():
         began = time.perf_counter()
         shown = session.handle({"action": "open", "image": image["key"]})
@@ -108,7 +116,9 @@ def annotating(given: Inputs) -> Iterator[Timing]:
 
 
 def reporting(given: Inputs) -> Iterator[Timing]:
-    dice, page, table = random.Random(0), given.work / "report.html", given.work / "ratings.csv"
+    dice = random.Random(0)
+    page = given.work / "report.html"
+    table = given.work / "ratings.csv"
 
     def varied(trial: Trial, method: str) -> dict[str, int]:
         slip = int(trial.asked is None)

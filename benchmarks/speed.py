@@ -25,7 +25,8 @@ from tests.faces.fan_weights import write_random_weights
 
 def swaps(clips: dict[str, tuple[Path, Path]], work: Path) -> Iterator[str]:
     for name, (model, clip) in clips.items():
-        out, frames = work / "out.mp4", open_media(clip).frame_count or 0
+        out = work / "out.mp4"
+        frames = open_media(clip).frame_count or 0
         plain = transcode(clip, out)
         command, peak = run(*AFS, "swap", model, clip, "--out", out, "--consent", "--overwrite")
         library = timed(swap, Model(model), clip, out, consent=True, overwrite=True)

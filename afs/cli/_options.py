@@ -15,10 +15,12 @@ else:
 
 
 def add_consent(parser: argparse.ArgumentParser) -> None:
+    """Add `--consent`."""
     parser.add_argument("--consent", action="store_true", help=f'state: "{STATEMENT}"')
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
+    """Add `--device`, which `use_device` applies."""
     text = "where networks run; default: cuda if present, or else cpu"
     parser.add_argument("--device", choices=DEVICES, help=text)
 
@@ -29,6 +31,7 @@ def use_device(name: str | None) -> None:
 
 
 def add_people(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """Add `--source` and `--target`."""
     for role, who in (("source", "whose face is put in"), ("target", "whose face is replaced")):
         text = f"clips, photos or folders of the person {who}"
         parser.add_argument(f"--{role}", type=Path, nargs="+", required=required, metavar="FILE", help=text)

@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
         metavar="NAME=FILE",
         help="another tool's result for FILE",
     )
-    parser.add_argument("--no-train", action="store_true", help="pass over the methods that are not trained yet")
+    parser.add_argument("--no-train", action="store_true", help="skip the methods that are not trained yet")
     parser.add_argument("--face", type=count, metavar="N", help="the Nth face from the left, not the trained target")
     add_judge(parser)
     parser.add_argument(

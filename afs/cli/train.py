@@ -30,7 +30,7 @@ def register(commands: Commands) -> None:
         action="store_false",
         help="paint over hands and glasses, to see what it does",
     )
-    parser.add_argument("--resume", action="store_true", help="go on from the model's last checkpoint")
+    parser.add_argument("--resume", action="store_true", help="continue from the model's last checkpoint")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--base", type=Path, default=True, metavar="MODEL", help="start from this base model")
     start.add_argument("--no-base", dest="base", action="store_false", help="start from random weights")

@@ -44,6 +44,7 @@ class Geometry:
 
     @property
     def upright_size(self) -> tuple[int, int]:
+        """The width and height of a frame as it is shown."""
         return (self.height, self.width) if self.transposed else (self.width, self.height)
 
     def upright(self, plane: np.ndarray) -> np.ndarray:

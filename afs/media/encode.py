@@ -29,6 +29,7 @@ TIMESCALE = 360_000  # ticks a second that suit every usual frame rate
 
 
 def is_clip_name(path: Path) -> bool:
+    """Whether an output of this name is a clip."""
     return path.suffix.lower() == ".mp4"
 
 
@@ -48,6 +49,7 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
 
 
 def encode_still(file: IO[bytes], rgb: np.ndarray, suffix: str) -> None:
+    """Write a uint8 RGB picture (H, W, 3) to `file`, in the format of `suffix` (".png" or ".jpg")."""
     kind = Image.registered_extensions()[suffix.lower()]
     Image.fromarray(rgb).save(file, kind, compress_level=3, quality=95, subsampling=0)  # a format ignores the others
 
@@ -114,6 +116,7 @@ class ClipEncoder:
         self._output = av.open(sink, "w", format="mp4", container_options=options, io_open=sink.reopen)
 
     def write(self, frame: YuvFrame) -> None:
+        """Encode one frame, and the sound up to its time."""
         stream = self._stream = self._stream or self._begin(frame)
         codec = stream.codec_context
         if (frame.width, frame.height) != (codec.width, codec.height):

@@ -95,6 +95,8 @@ class Frame(ABC):
 
 
 class RgbFrame(Frame):
+    """A photo's frame, stored as uint8 RGB (H, W, 3)."""
+
     def __init__(self, rgb: np.ndarray, time: float) -> None:
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise ValueError(f"a picture is a uint8 H×W×3 array, not {rgb.dtype} {rgb.shape}")
@@ -118,6 +120,8 @@ class RgbFrame(Frame):
 
 
 class YuvFrame(Frame):
+    """A clip's frame, stored as limited-range YUV 4:2:0."""
+
     def __init__(self, y: np.ndarray, u: np.ndarray, v: np.ndarray, colour: Colour, time: float) -> None:
         """Copies the planes: a decoder goes on using its own to predict later frames."""
         self.height, self.width = y.shape
@@ -129,6 +133,7 @@ class YuvFrame(Frame):
 
     @property
     def planes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Writable views of Y (H, W), and of U and V (H / 2, W / 2)."""
         u, v = self.packed[self.height :].reshape(2, self.height // 2, self.width // 2)
         return self.packed[: self.height], u, v
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 def data_url(content: bytes, mime_type: str) -> str:
+    """`content` as a base64 data URL."""
     return f"data:{mime_type};base64,{base64.b64encode(content).decode()}"
 
 
@@ -26,5 +27,6 @@ def picture_url(rgb: np.ndarray, longest: int | None = None) -> str:
 
 
 def figure_url(figure: "Figure", dpi: int) -> str:
+    """A Matplotlib figure as the data URL of a PNG."""
     figure.savefig(png := io.BytesIO(), format="png", dpi=dpi)
     return data_url(png.getvalue(), "image/png")

@@ -31,11 +31,13 @@ class Sound:
         self._next = next(self._packets, None)  # this also adds the track, which must precede any writing
 
     def write_until(self, time: float) -> None:
+        """Write the sound up to this time, in seconds from the output's start."""
         while self._next is not None and (self._next.pts or 0) * self._next.time_base < time:
             self._output.mux(self._next)
             self._next = next(self._packets, None)
 
     def close(self) -> None:
+        """Close the input file."""
         self._packets.close()
 
 

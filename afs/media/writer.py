@@ -116,6 +116,7 @@ class MarkedWriter:
                 next(self._session, None)
 
     def write(self, frame: Frame) -> None:
+        """Mark a copy of `frame`, and encode it."""
         if self._count and not self._encoder:
             raise AfsError(f"{self.path}: a photo holds one frame; name the output .mp4 for a clip")
         with writing(self.path, FFmpegError):

@@ -39,7 +39,7 @@ from afs.training import train as training
 from afs.training.base import starting_weights
 from afs.warp.appearance import portrait
 
-# Told the share of the work that is done, and what is happening. To stop the comparison, it may raise.
+# Called with the fraction of the work that is done, and the stage's name. To stop the comparison, it may raise.
 Reporter = Callable[[float, str], object]
 DEMO_SECONDS = (6.5, 10.5)  # a hand leaves the face
 NO_GALLERY = "Retrieval is left out: it needs a folder of other people (--gallery)."
@@ -61,20 +61,38 @@ def compare(
     lpips: bool = True,
     grid: bool = True,
 ) -> Comparison:
-    """Compare `methods` (by default all) and other tools' results on the target in `path`. `out` is new or empty.
+    """Swap one clip or photo by several methods, measure the results, and write the report.
 
-    With `train`, a method that the model lacks is first trained into its folder, for as long as its own method was.
+    Args:
+        model: Supplies the source, the target and the trained networks.
+        path: The clip or photo.
+        out: A new or empty folder. It is left as it was if the comparison fails.
+        consent: States that everyone shown is an adult who agreed.
+        methods: By default, all.
+        added: Other tools' results for the same clip, by name.
+        progress: See `Reporter`.
+        train: First train each method that the model lacks into its folder, for as long as its own method was trained.
+        face: Replace the face with this number from the left, instead of the trained target.
+        judge: The recogniser that scores ID.
+        gallery: A folder of other people, for retrieval.
+        lpips: Measure LPIPS.
+        grid: Write the clip that shows all results side by side.
+
+    Returns:
+        The measures and the file names, as saved in comparison.json.
     """
-    record, media = require_consent(consent), open_media(path)
+    record = require_consent(consent)
+    media = open_media(path)
     wanted = list(dict.fromkeys(METHODS if methods is None else methods))
-    owed = {name: seconds_owed(model, name) for name in wanted if train}
-    to_train = {name: seconds for name, seconds in owed.items() if seconds and not _is_trained(model, name)}
+    remaining = {name: seconds_owed(model, name) for name in wanted if train}
+    to_train = {name: seconds for name, seconds in remaining.items() if seconds and not _is_trained(model, name)}
     absent = {name: how for name in wanted if (how := missing(model, name)) and name not in to_train}
     names = [name for name in wanted if name not in absent]
     if not names and not added:
         raise AfsError(" ".join([f"{n} cannot run: {how}." for n, how in absent.items()]) or "Name a method to compare")
     check_names(added, names)
-    others, suffix = {name: open_media(file) for name, file in added.items()}, ".png" if media.is_photo else ".mp4"
+    others = {name: open_media(file) for name, file in added.items()}
+    suffix = ".png" if media.is_photo else ".mp4"
     comparison = Comparison(
         source="source.jpg",
         target=ORIGINAL + suffix,
@@ -90,7 +108,8 @@ def compare(
         recogniser = find_judge(judge)
         target = target_faces(model, media, face)
         track = Track.of(media, TargetChooser(target, model.settings.load_recogniser()))
-        comparison.times, comparison.views = [round(time, 4) for time in track.times], pictures.views(track)
+        comparison.times = [round(time, 4) for time in track.times]
+        comparison.views = pictures.views(track)
         scorer = Scorer(track.faces_in(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
         if recogniser:
             scorer.judge_by(recogniser, model.source, read_gallery(recogniser, gallery) if gallery else None)
@@ -110,7 +129,7 @@ def compare(
         for name, file in comparison.results.items():
             stages.begin(f"measuring {name}")
             readings[name] = scorer(track.faces_in(open_media(out / file).frames()))
-        _fill_in(comparison, readings)
+        _add_measures(comparison, readings)
         _note_training(comparison, model, names)
 
         stages.begin("writing the report")
@@ -129,10 +148,12 @@ def _write_clips(
     with_grid: bool,
     report: Callable[[float], None],
 ) -> None:
-    """Our results, the original, the grid and the strip, in one pass over the clip. The added results are there."""
-    files, record = {name: out / file for name, file in comparison.results.items()}, require_consent(True)
+    """Write our results, the original, the grid and the strip in one pass. The added results must already exist."""
+    files = {name: out / file for name, file in comparison.results.items()}
+    record = require_consent(True)
     added = {name: open_media(files.pop(name)).frames() for name in comparison.added}
-    strip, grid = pictures.Strip(out, comparison, list(track.places)), pictures.Grid(out, comparison, media)
+    strip = pictures.Strip(out, comparison, list(track.places))
+    grid = pictures.Grid(out, comparison, media)
     with (
         unmarked_writer(original := out / comparison.target, media) as write_original,
         MarkedWriter(original.with_stem("grid"), media, record) if with_grid else nullcontext() as grid_writer,
@@ -161,20 +182,28 @@ def demo_comparison(out: Path) -> Path:
 
 
 class _Stages:
+    """Turns progress within weighted stages into one fraction for a `Reporter`."""
+
     def __init__(self, report: Reporter | None, total: int) -> None:
-        self._report, self._total, self._done, self._weight, self._text = report, total, 0, 0, ""
+        self._report = report
+        self._total = total
+        self._done = 0
+        self._weight = 0
+        self._text = ""
 
     def begin(self, text: str, weight: int = 1) -> None:
-        self._done, self._weight, self._text = self._done + self._weight, weight, text
+        self._done = self._done + self._weight
+        self._weight = weight
+        self._text = text
         self.at(0)
 
-    def at(self, share: float) -> None:
+    def at(self, fraction: float) -> None:
         if self._report:
-            self._report((self._done + share * self._weight) / self._total, self._text)
+            self._report((self._done + fraction * self._weight) / self._total, self._text)
 
 
 def seconds_owed(model: Model, name: str, limit: float = math.inf) -> float:
-    """How much longer a method must train to have had as long as the model's own, or as `limit`."""
+    """The further seconds of training that the method `name` needs to match the model's own method, or `limit`."""
     if name not in learning_methods() or not (own := model.progress()):
         return 0
     return max(0, min(own.seconds, limit) - (model.progress(name) or Progress()).seconds)
@@ -223,7 +252,7 @@ def _note_training(comparison: Comparison, model: Model, names: list[str]) -> No
         comparison.notes.append(f"{' and '.join(based)} may have started from a base model, which the others lack.")
 
 
-def _fill_in(comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
+def _add_measures(comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
     comparison.measures = {name: summarise(table) for name, table in readings.items()}
     comparison.no_swap = comparison.measures.pop(ORIGINAL)
     for reading in TRACES:

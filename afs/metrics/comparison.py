@@ -20,7 +20,7 @@ class Estimate(BaseModel):
 
 
 class Comparison(BaseModel):
-    """Each file is named relative to the folder."""
+    """The contents of comparison.json. Each file is named relative to the folder."""
 
     format: Literal[1] = 1
     source: str  # a portrait of the source person
@@ -39,10 +39,12 @@ class Comparison(BaseModel):
     traces: dict[str, dict[str, list[tuple[float, float]]]] = {}  # reading -> method or ORIGINAL -> (time, value)
 
     def save(self, folder: Path) -> None:
+        """Write comparison.json into `folder`."""
         write_text(folder / INDEX, self.model_dump_json())
 
     @classmethod
     def load(cls, folder: Path) -> "Comparison":
+        """Read comparison.json from `folder`."""
         try:
             return cls.model_validate_json((folder / INDEX).read_bytes())
         except (OSError, ValidationError) as error:

@@ -1,4 +1,4 @@
-"""ID: who a recogniser takes a face for, and whether that recogniser is a fair judge."""
+"""The ID measures, and whether their recogniser is independent of the training."""
 
 import filecmp
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from afs.files import own_model
 from afs.media.reader import files_by_person
 from afs.model.settings import Settings
 
-KNOWN_FACES = 24  # averaged into one person's vector
+KNOWN_FACES = 24  # averaged into one person's embedding
 SAME_PERSON = 0.7  # cosine above which someone in the gallery is taken to be the source
 NO_JUDGE = (
     f"ID is left out: there is no face recogniser. Save one with ArcFace's interface as {JUDGE} in the folder that "
@@ -24,7 +24,7 @@ NO_JUDGE = (
 
 
 def find_judge(name: str | None = None) -> Recogniser | None:
-    """The one named; else the user's judge.onnx, any other of theirs, or SFace; else None."""
+    """The recogniser called `name`; or else the user's judge.onnx, any other of theirs, or SFace; or else None."""
     if name or own_model(JUDGE):
         return named_recogniser(name or JUDGE)
     try:
@@ -34,34 +34,37 @@ def find_judge(name: str | None = None) -> Recogniser | None:
 
 
 def same_network(a: Path | None, b: Path | None) -> bool:
+    """Whether both files are given and have the same bytes."""
     return bool(a and b and filecmp.cmp(a, b, shallow=False))
 
 
 def taught(judge: Recogniser, settings: Settings, method: str) -> bool:
-    """Whether Eq. 12 may have trained the model's `method` to please this very recogniser."""
+    """Whether the identity loss (Eq. 12) of the model's `method` may have used the recogniser `judge`."""
     own = settings.preset.generators.get(method)
     if not own or not own.losses.identity:
         return False
-    if settings.recogniser is None and judge.path.name != JUDGE:  # training took whichever was at hand that day
+    if settings.recogniser is None and judge.path.name != JUDGE:  # training used whichever recogniser was present then
         return True
-    teacher = settings.load_recogniser()
-    return same_network(judge.path, teacher.path if teacher else None)
+    used = settings.load_recogniser()
+    return same_network(judge.path, used.path if used else None)
 
 
 def person(recogniser: Recogniser, crops: Sequence[np.ndarray], points: Sequence[np.ndarray]) -> np.ndarray:
-    """One unit vector for several pictures of a person."""
+    """One person's unit embedding (D,), from their aligned crops (S, S, 3) and landmarks (468, 3)."""
     mean = recogniser.embed(crops, points).mean(0)
     return mean / np.linalg.norm(mean)
 
 
 def stored_person(recogniser: Recogniser, faces: FaceSet) -> np.ndarray:
-    few = faces.spread(KNOWN_FACES)
-    return person(recogniser, [few.crop(i) for i in range(len(few))], list(few.points))
+    """`person` for a sample of stored faces."""
+    sample = faces.spread(KNOWN_FACES)
+    return person(recogniser, [sample.crop(i) for i in range(len(sample))], list(sample.points))
 
 
 def read_gallery(recogniser: Recogniser, folder: Path) -> np.ndarray:
-    """A vector for each subfolder of `folder`, and for each loose file."""
-    entries, finder = files_by_person(folder), MeshFinder()
+    """The embeddings (N, D) of the people in `folder`: one for each subfolder, and one for each loose file."""
+    entries = files_by_person(folder)
+    finder = MeshFinder()
     return np.array([stored_person(recogniser, extract([e], outline_masker, limit=4, finder=finder)) for e in entries])
 
 
@@ -71,11 +74,13 @@ class Judge:
     def __init__(
         self, recogniser: Recogniser, source: np.ndarray, target: np.ndarray, gallery: np.ndarray | None = None
     ) -> None:
-        self.recogniser, self.retrieves = recogniser, gallery is not None
+        self.recogniser = recogniser
+        self.retrieves = gallery is not None
         others = [] if gallery is None else gallery[gallery @ source < SAME_PERSON]
         self.people = np.array([source, target, *others])
 
     def __call__(self, crop: np.ndarray, points: np.ndarray) -> dict[str, float]:
+        """The ID readings of one aligned crop (S, S, 3) with its landmarks (468, 3), by the measure's name."""
         cosines = self.people @ self.recogniser.embed([crop], [points])[0]
         readings = {"id": cosines[0], "id_target": cosines[1]}
         return readings | {"retrieval": 100 * (cosines.argmax() == 0)} if self.retrieves else readings

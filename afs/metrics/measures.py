@@ -1,4 +1,4 @@
-"""Every measure: its unit, its good direction, and how a clip's figure comes from the frames' readings."""
+"""Every measure: its unit, which direction is better, and how a clip's figure comes from the frames' readings."""
 
 import math
 from collections.abc import Callable
@@ -10,8 +10,8 @@ from scipy import stats
 
 from afs.metrics.comparison import Estimate
 
-STILL = 0.3  # % of the eye span: an opening that varies less is landmark noise, and nothing can be said to follow it
-CALM = 0.1  # grey levels added to both sides of the flicker ratio, so that a still original divides by something
+STILL = 0.3  # % of the eye span: an opening that varies less is only landmark noise
+FLICKER_FLOOR = 0.1  # grey levels added to both sides of the flicker ratio, so that it never divides by zero
 STRETCH_SECONDS = 2.0  # stretches this long are nearly independent
 SHORTEST = 1.5  # seconds of footage that get an interval
 STRETCHES = (4, 10)  # fewest and most
@@ -19,26 +19,31 @@ LONGEST_LAG = 0.5  # seconds
 
 
 def correlation(result: np.ndarray, original: np.ndarray) -> float:
-    """Pearson's r. A result that never moves follows nothing, so it gets 0."""
+    """Pearson's r of two series (N,). It is 0 if the result never moves, and NaN if the original barely does."""
     if len(original) < 3 or original.std() < STILL:
         return math.nan
     return float(np.corrcoef(result, original)[0, 1]) if result.std() > 1e-9 else 0.0
 
 
 def gain(result: np.ndarray, original: np.ndarray) -> float:
+    """The ratio of the standard deviations of two series (N,), or NaN if the original barely moves."""
     return float(result.std() / original.std()) if original.std() >= STILL else math.nan
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> float:
+    """The sum of `part` as a percentage of the sum of `whole`, or NaN if that is 0."""
     return float(100 * part.sum() / whole.sum()) if whole.any() else math.nan
 
 
 def ratio(result: np.ndarray, original: np.ndarray) -> float:
-    return float((result.mean() + CALM) / (original.mean() + CALM))
+    """The ratio of the means of two series (N,) in grey levels."""
+    return float((result.mean() + FLICKER_FLOOR) / (original.mean() + FLICKER_FLOOR))
 
 
 @dataclass(frozen=True)
 class Measure:
+    """How one measure is computed and shown."""
+
     title: str
     unit: str
     best: str  # "↑", "↓", or "≈1"
@@ -50,6 +55,7 @@ class Measure:
 
     @property
     def heading(self) -> str:
+        """The title, with the sign of the better direction."""
         return f"{self.title} {self.best}"
 
     def merit(self, value: float) -> float:
@@ -57,22 +63,25 @@ class Measure:
         return {"↑": value, "↓": -value}.get(self.best, -abs(value - 1))
 
 
-SIGNED, PERCENT, SPAN = (-1, 1), (0, 100), "% of eye span"
-MOUTH, EYES = ("mouth", "mouth_before"), ("eyes", "eyes_before")
+SIGNED = (-1, 1)
+PERCENT = (0, 100)
+SPAN = "% of eye span"
+MOUTH = ("mouth", "mouth_before")
+EYES = ("eyes", "eyes_before")
 MEASURES = {
-    "ssim": Measure("SSIM", "index", "↑", "Structural likeness to the original, within the face.", SIGNED, 3),
-    "id": Measure("ID", "cosine", "↑", "The recogniser's likeness to the source person.", SIGNED, 3),
+    "ssim": Measure("SSIM", "index", "↑", "Structural similarity to the original, within the face.", SIGNED, 3),
+    "id": Measure("ID", "cosine", "↑", "Embedding similarity to the source person.", SIGNED, 3),
     "retrieval": Measure("Retrieval", "% of frames", "↑", "The source is the nearest person of all.", PERCENT, 0),
-    "pose": Measure("Pose", "degrees", "↓", "The turn between the original's head and the result's, by PnP."),
+    "pose": Measure("Pose", "degrees", "↓", "The rotation between the original's head and the result's, by PnP."),
     "expression": Measure("Expression", SPAN, "↓", "How far the 51 landmarks of brows, eyes, nose and mouth moved."),
     "shape": Measure("Shape", SPAN, "↓", "How far the 17 landmarks of the jaw line moved."),
-    "id_target": Measure("ID leak", "cosine", "↓", "The recogniser's likeness to the person replaced.", SIGNED, 3),
+    "id_target": Measure("ID leak", "cosine", "↓", "Embedding similarity to the person replaced.", SIGNED, 3),
     "lpips": Measure("LPIPS", "distance", "↓", "Perceptual distance from the original, by VGG16.", digits=3),
     "mouth_r": Measure(
         "Mouth", "r", "↑", "The mouth opens when the original's does.", SIGNED, statistic=correlation, readings=MOUTH
     ),
     "mouth_gain": Measure(
-        "Mouth gain", "ratio", "≈1", "How far the mouth moves, over the original's.", statistic=gain, readings=MOUTH
+        "Mouth gain", "ratio", "≈1", "Mouth movement, relative to the original's.", statistic=gain, readings=MOUTH
     ),
     "blink_r": Measure(
         "Blink", "r", "↑", "The eyes close when the original's do.", SIGNED, statistic=correlation, readings=EYES
@@ -81,7 +90,7 @@ MEASURES = {
         "Flicker",
         "ratio",
         "≈1",
-        "How unevenly the face's pixels change, over the original's. A frozen face is near 0.",
+        "How unevenly the face's pixels change, relative to the original's. A frozen face is near 0.",
         statistic=ratio,
         readings=("jolt", "jolt_before"),
     ),
@@ -89,7 +98,7 @@ MEASURES = {
         "Occluder kept",
         "% of pixels",
         "↑",
-        "What covers the face is left alone.",
+        "What covers the face is unchanged.",
         PERCENT,
         1,
         statistic=share,
@@ -100,7 +109,7 @@ MEASURES = {
 
 
 def estimate(measure: Measure, times: np.ndarray, *columns: np.ndarray) -> Estimate | None:
-    """The measure with its 95% interval, or None if these frames cannot tell it.
+    """The measure with its 95% interval, or None if these frames do not define it.
 
     Neighbouring frames are nearly copies, so they are not counted as samples. The clip is cut into a few stretches,
     and the jackknife leaves out one whole stretch at a time (Künsch 1989).
@@ -114,13 +123,13 @@ def estimate(measure: Measure, times: np.ndarray, *columns: np.ndarray) -> Estim
     stretches = np.array_split(np.arange(len(times)), count)
     partial = np.array([measure.statistic(*(np.delete(c, stretch) for c in columns)) for stretch in stretches])
     half = stats.t.ppf(0.975, count - 1) * math.sqrt((count - 1) * partial.var())
-    if not half > 1e-9:  # all hangs on one stretch, or all agree: either way the spread is unknown
+    if not half > 1e-9:  # NaN if only one stretch defines the measure, 0 if all agree: the spread is unknown
         return Estimate(mean=value)
     return Estimate(mean=value, ci95=(max(value - half, measure.limits[0]), min(value + half, measure.limits[1])))
 
 
 def summarise(readings: pd.DataFrame) -> dict[str, Estimate]:
-    """Each measure that a table of readings, one frame a row, can tell."""
+    """Every measure that is defined by `readings`, a table with one row for each frame, by the measure's name."""
     estimates = {}
     for name, measure in MEASURES.items():
         rows = readings.reindex(columns=["time", *(measure.readings or [name])]).dropna()
@@ -134,11 +143,11 @@ def lag(readings: pd.DataFrame) -> int:
     mouths = readings.reindex(columns=list(MOUTH))
     if len(mouths.dropna()) < 20:
         return 0
-    reach = min(round(LONGEST_LAG / readings["time"].diff().median()), len(mouths) // 4)
+    longest = min(round(LONGEST_LAG / readings["time"].diff().median()), len(mouths) // 4)
 
     def fit(shift: int) -> float:
         pairs = mouths.assign(mouth=mouths["mouth"].shift(-shift)).dropna()
         return float(np.nan_to_num(correlation(*pairs.to_numpy().T)))
 
-    best = max(range(-reach, reach + 1), key=fit)
+    best = max(range(-longest, longest + 1), key=fit)
     return best if fit(best) > max(0.7, fit(0) + 0.1) else 0

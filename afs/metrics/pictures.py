@@ -21,13 +21,14 @@ from afs.metrics.comparison import ORIGINAL, Comparison
 from afs.metrics.score import Track
 
 STRIP = "strip.jpg"
-FACE, MOMENTS = 192, 5  # the side of a face in the strip, and how many
+FACE = 192  # the side of a face in the strip
+MOMENTS = 5  # rows in the strip
 TILE = 640  # the longer side of a clip in the grid, at most
 BAR = 28  # height of a caption
 
 
 def views(track: Track) -> list[tuple[int, int, int]]:
-    """A square around the face for every frame; where the face is not seen, between its last place and its next."""
+    """The centre (x, y) and side of a square around the face in each frame, interpolated where the face is absent."""
     from_crop = [alignment(points).inverse() for points in track.places.values()]
     squares = np.array([[*back(np.array([0.5, 0.5, 0]))[:2], back.scale] for back in from_crop])
     x, y, side = (np.interp(range(len(track.times)), list(track.places), c).round().astype(int) for c in squares.T)
@@ -45,9 +46,10 @@ def _face(frame: Frame, view: tuple[int, int, int], size: int) -> np.ndarray:
 def frames_at(folder: Path, time: float, *, face: bool = True, size: int = 256) -> dict[str, np.ndarray]:
     """The RGB frame nearest to `time` seconds, of the original and then of each result, by name.
 
-    With `face`, the same square around the face is cut from each, and marked anew.
+    With `face`, the same square around the face is cut from each, and marked again.
     """
-    comparison, pictures = Comparison.load(folder), {}
+    comparison = Comparison.load(folder)
+    pictures = {}
     index = int(np.abs(np.array(comparison.times or [0]) - time).argmin())
     for name, file in _clips(comparison).items():
         *_, frame = islice(open_media(folder / file).frames(max(index, 1)), 2 if index else 1)
@@ -80,11 +82,13 @@ class Strip:
     """A column for each clip, and a row for each of a few of the frames in `seen`."""
 
     def __init__(self, folder: Path, comparison: Comparison, seen: Sequence[int]) -> None:
-        self._folder, self._comparison = folder, comparison
+        self._folder = folder
+        self._comparison = comparison
         self._moments = {seen[i] for i in evenly(len(seen), MOMENTS)}
         self._columns = {"source": [_source(folder, comparison, FACE)] * len(self._moments)}
 
     def add(self, index: int, frames: Mapping[str, Frame]) -> None:
+        """Keep the faces of frame number `index`, from each clip's frame by name, if it is one of the strip's rows."""
         if index in self._moments:
             for name, frame in frames.items():
                 face = _face(frame, self._comparison.views[index], FACE)
@@ -93,12 +97,13 @@ class Strip:
                 self._columns.setdefault(name, []).append(face)
 
     def write(self, consent: Consent) -> None:
+        """Write the marked strip into the comparison's folder."""
         picture = np.hstack([_captioned(np.vstack(faces), name) for name, faces in self._columns.items()])
         write_marked_picture(self._folder / STRIP, picture, consent)
 
 
 class Grid:
-    """The source's portrait, the original and every result, each under its name. It is put together in YUV."""
+    """The source's portrait, the original and every result, each under its name. It is composed in YUV."""
 
     def __init__(self, folder: Path, comparison: Comparison, original: Media) -> None:
         zoom = min(1, TILE / max(original.width, original.height))
@@ -107,7 +112,8 @@ class Grid:
         columns = math.ceil(math.sqrt(len(names)))
         tiles = [_captioned(np.zeros((height, width, 3), np.uint8), n) for n in names + [""] * (-len(names) % columns)]
         side = min(width, height)
-        top, left = BAR + (height - side) // 2, (width - side) // 2
+        top = BAR + (height - side) // 2
+        left = (width - side) // 2
         tiles[0][top : top + side, left : left + side] = _source(folder, comparison, side)
         rows = [np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
         self._empty = Frame.from_rgb(np.vstack(rows))
@@ -117,7 +123,7 @@ class Grid:
         self._canvas: YuvFrame | None = None
 
     def __call__(self, frames: Mapping[str, Frame]) -> Frame:
-        """The grid of one moment. It is good until the next call."""
+        """The grid of one moment, from each clip's frame by name. The next call overwrites it."""
         for name, frame in frames.items():
             tile = frame.to_yuv().resized(*self._size)
             if name in self._labelled:

@@ -24,6 +24,7 @@ TRACES = {"mouth": "Mouth opening, % of eye span", "eyes": "Eye opening, % of ey
 
 
 def colours(comparison: Comparison) -> dict[str, str]:
+    """A colour for the original and for each result, by name."""
     return {ORIGINAL: GREY} | {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(comparison.results)}
 
 
@@ -37,6 +38,7 @@ def _errors(value: Estimate) -> list[list[float]] | None:
 
 
 def title_panel(panel: Axes, measure: str) -> None:
+    """Give `panel` the title, unit and grid of the measure with the key `measure`."""
     panel.set_title(f"{MEASURES[measure].heading}\n{MEASURES[measure].unit}", fontsize=10)
     panel.locator_params(axis="x", nbins=4)
     panel.grid(axis="x", alpha=0.3)
@@ -44,7 +46,9 @@ def title_panel(panel: Axes, measure: str) -> None:
 
 def measures_plot(comparison: Comparison) -> Figure:
     """A panel for each measure: every method with its 95% interval, and a dashed line for no swap at all."""
-    names, methods, colour = measured(comparison), list(comparison.measures), colours(comparison)
+    names = measured(comparison)
+    methods = list(comparison.measures)
+    colour = colours(comparison)
     rows = max(1, math.ceil(len(names) / 4))
     figure = Figure((10, rows * (1.0 + 0.25 * len(methods))), layout="constrained")
     panels = figure.subplots(rows, 4, sharey=True, squeeze=False).ravel()
@@ -64,7 +68,8 @@ def measures_plot(comparison: Comparison) -> Figure:
 
 def tracking_plot(comparison: Comparison) -> Figure:
     """Mouth, eyes and ID through the clip. A frozen face is a flat line, and a late one is shifted."""
-    shown, colour = [name for name in TRACES if comparison.traces.get(name)], colours(comparison)
+    shown = [name for name in TRACES if comparison.traces.get(name)]
+    colour = colours(comparison)
     figure = Figure((10, 0.8 + 1.9 * len(shown)), layout="constrained")
     panels = figure.subplots(max(1, len(shown)), sharex=True, squeeze=False)[:, 0]
     for panel, name in zip(panels, shown, strict=False):
@@ -83,8 +88,9 @@ def tracking_plot(comparison: Comparison) -> Figure:
 
 
 def tradeoff_plot(comparison: Comparison, across: str = "mouth_gain", up: str = "id") -> Figure:
-    """One measure against another: by default, looking like the source against moving like the target."""
-    figure, colour = Figure((7, 3.8), layout="constrained"), colours(comparison)
+    """One measure against another: by default, similarity to the source against the target's mouth movement."""
+    figure = Figure((7, 3.8), layout="constrained")
+    colour = colours(comparison)
     panel = figure.subplots()
     for method, row in {ORIGINAL: comparison.no_swap, **comparison.measures}.items():
         if (x := row.get(across)) and (y := row.get(up)):

@@ -1,4 +1,4 @@
-"""What one frame tells: the result's face against the original's (section 5.2). Both lie in the original's crop."""
+"""Per-frame readings of the result's face against the original's (section 5.2). Both use the original's crop."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ from afs.faces.mesh import outline_mask
 from afs.media.frame import Frame
 
 SIZE = 128
-JAW, FEATURES = IBUG_68[:17], IBUG_68[17:]
+JAW = IBUG_68[:17]
+FEATURES = IBUG_68[17:]
 DISTANCE = 5.0  # from the camera to the face, in sides of the crop: about a metre
 UNCHANGED = 10  # grey levels; above what the encoder and the watermark do
 LEAST_COVER = 0.02  # of the face; less is more likely an error at the mask's edge than an occluder
@@ -28,25 +29,29 @@ class MeasuredFace:
     time: float
     crop: np.ndarray  # (SIZE, SIZE, 3)
     points: np.ndarray | None  # in crop units; None if no face is there
-    jolt: float = math.nan  # how far its pixels are from half-way between the frames before and after
+    jolt: float = math.nan  # the second difference in time of its pixels; see `jolt`
 
     @classmethod
     def at(cls, frame: Frame, place: np.ndarray, finder: Finder, passes: int = 2) -> "MeasuredFace":
-        """Every clip is landmarked from the same `place`, unsmoothed, so equal pixels give equal points.
+        """The face in `frame`, tracked from the original's landmarks `place` (468, 3) without smoothing.
 
-        The second pass starts from the first one's points. Without it, some of the movement of `place` shows through.
+        So equal pixels give equal landmarks. A second pass starts from the first one's landmarks, which removes the
+        remaining influence of `place`.
         """
-        to_crop, points = alignment(place), finder.follow(frame, place)
+        to_crop = alignment(place)
+        points = finder.follow(frame, place)
         for _ in range(passes - 1):
             points = None if points is None else finder.follow(frame, points)
         return cls(frame.time, crop(frame, to_crop, SIZE), None if points is None else to_crop(points))
 
 
 def grey(image: np.ndarray) -> np.ndarray:
+    """uint8 RGB (H, W, 3) -> uint8 brightness (H, W)."""
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
 def inside(points: np.ndarray, size: int = SIZE) -> np.ndarray:
+    """The boolean mask (size, size) within the outline of landmarks (468, 3) in crop units."""
     return outline_mask(points, size) > 0.5
 
 
@@ -56,20 +61,21 @@ def in_eye_spans(length: float | np.ndarray) -> float:
 
 
 def ssim(result: np.ndarray, original: np.ndarray, face: np.ndarray) -> float:
-    """Wang et al.'s SSIM of brightness, averaged over the pixels in `face`."""
+    """Wang et al.'s SSIM of the brightness of two RGB crops (S, S, 3), averaged over the boolean mask `face` (S, S)."""
     options = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": 255, "full": True}
     return float(structural_similarity(grey(result), grey(original), **options)[1][face].mean())
 
 
 def head_rotation(points: np.ndarray) -> Rotation:
-    """Perspective-n-point: the turn of the mean face that best projects onto these points, by their x and y alone."""
-    model, seen = mean_face().points[RIGID] - CENTRE, (points[RIGID] - CENTRE)[:, :2] / DISTANCE
-    turn = cv2.solvePnP(model, np.ascontiguousarray(seen), np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)[1]
-    return Rotation.from_rotvec(turn.ravel())
+    """Perspective-n-point: the rotation of the mean face that best projects onto x and y of `points` (468, 3)."""
+    model = mean_face().points[RIGID] - CENTRE
+    seen = (points[RIGID] - CENTRE)[:, :2] / DISTANCE
+    rotation = cv2.solvePnP(model, np.ascontiguousarray(seen), np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)[1]
+    return Rotation.from_rotvec(rotation.ravel())
 
 
 def geometry(result: np.ndarray, original: np.ndarray) -> dict[str, float]:
-    """Pose, expression and shape errors. Shift, roll and size are taken out of the last two."""
+    """Pose, expression and shape errors of two sets of landmarks (468, 3). The last two ignore shift, roll and size."""
     fitted = umeyama(result[RIGID, :2], original[RIGID, :2])(result[:, :2])
     moved = np.linalg.norm(fitted - original[:, :2], axis=1)
     return {
@@ -80,11 +86,22 @@ def geometry(result: np.ndarray, original: np.ndarray) -> dict[str, float]:
 
 
 def openings(points: np.ndarray) -> dict[str, float]:
+    """The gaps of the "mouth" and the "eyes" in landmarks (468, 3), as percentages of the eye span."""
     return {"mouth": in_eye_spans(gap(points, LIPS)), "eyes": in_eye_spans(eye_gap(points))}
 
 
 def occluder(result: np.ndarray, original: np.ndarray, face: np.ndarray, hidden: np.ndarray) -> dict[str, float]:
-    """How many pixels cover the face, and how many of those the result left alone. Both masks are boolean."""
+    """Count the occluder's pixels, and those of them that the swap left unchanged.
+
+    Args:
+        result: The swapped crop, (S, S, 3) uint8.
+        original: The same crop before the swap.
+        face: Boolean (S, S): within the face's outline.
+        hidden: Boolean (S, S): not visible face.
+
+    Returns:
+        The counts "covered" and "kept", or nothing if too little of the face is covered.
+    """
     well_inside = cv2.erode(face.astype(np.uint8), np.ones((9, 9))) > 0
     covered = well_inside & (cv2.erode(hidden.astype(np.uint8), np.ones((3, 3))) > 0)
     if covered.sum() < LEAST_COVER * face.sum():
@@ -94,7 +111,11 @@ def occluder(result: np.ndarray, original: np.ndarray, face: np.ndarray, hidden:
 
 
 def jolt(frames: list[Frame], place: np.ndarray) -> float:
-    """The second difference over three frames, in grey levels. One crop serves all three, so landmarks add no noise."""
-    to_crop, size = alignment(place), SIZE // 2
+    """The mean second difference of the face over three consecutive frames, in grey levels.
+
+    All three are cropped by the landmarks `place` (468, 3), so that landmark noise adds nothing.
+    """
+    to_crop = alignment(place)
+    size = SIZE // 2
     before, now, after = (grey(crop(frame, to_crop, size)).astype(np.float32) for frame in frames)
     return float(np.abs(before - 2 * now + after)[inside(to_crop(place), size)].mean())

@@ -12,7 +12,9 @@ from afs.metrics.comparison import Comparison, Estimate
 from afs.metrics.measures import MEASURES
 from afs.metrics.pictures import STRIP
 
-REPORT, CSV, FRAMES = "report.html", "measures.csv", "frames.csv"
+REPORT = "report.html"
+CSV = "measures.csv"
+FRAMES = "frames.csv"
 NO_SWAP = "no swap"
 # Table 1 of Electronics 13(15), 2986 (2024): FaceForensics++, the authors' models, and units that it does not state.
 PUBLISHED = pd.DataFrame(
@@ -69,12 +71,13 @@ def as_text(comparison: Comparison) -> str:
 
 
 def write_csv(path: Path, rows: pd.DataFrame) -> None:
+    """Write `rows` atomically, in a UTF-8 that spreadsheets detect."""
     with atomic(path) as draft:
         rows.to_csv(draft, index=False, float_format="%.5g", encoding="utf-8-sig")
 
 
 def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
-    """The page, the measures as CSV, and every frame's readings as CSV."""
+    """Write into `folder` the page, the measures as CSV, and each method's per-frame `readings` as CSV."""
     rows = [
         (method, name, MEASURES[name].unit, value.mean, *(value.ci95 or (None, None)))
         for method, row in _rows(comparison).items()
@@ -82,7 +85,8 @@ def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.D
     ]
     write_csv(folder / CSV, pd.DataFrame(rows, columns=["method", "measure", "unit", "value", "ci95_low", "ci95_high"]))
     write_csv(folder / FRAMES, pd.concat(readings, names=["method"]).reset_index("method"))
-    names, figures = plots.measured(comparison), {"measures": plots.measures_plot}
+    names = plots.measured(comparison)
+    figures = {"measures": plots.measures_plot}
     if len(comparison.times) > 1:
         figures["tracking"] = plots.tracking_plot
     if {"id", "mouth_gain"} <= {*names}:

@@ -1,4 +1,4 @@
-"""Score results against one original. The original is tracked once; the costly measures see a sample of its frames."""
+"""Score results against one original. The original is tracked once; the slow measures use a sample of its frames."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -21,8 +21,11 @@ from afs.metrics.judge import KNOWN_FACES, Judge, person, stored_person
 from afs.metrics.perceptual import lpips_distance
 from afs.metrics.readings import MeasuredFace
 
-RUNS, RUN_FRAMES = 10, 50  # a clip with more faces than these is measured in runs of consecutive frames
-ID_FRAMES, LPIPS_FRAMES, MASK_FRAMES = 32, 12, 64
+RUNS = 10  # a clip with over RUNS × RUN_FRAMES faces is measured in runs of consecutive frames
+RUN_FRAMES = 50
+ID_FRAMES = 32
+LPIPS_FRAMES = 12
+MASK_FRAMES = 64
 
 
 @dataclass(frozen=True)
@@ -30,27 +33,31 @@ class Track:
     """Where the target is in the original, by the number of the frame."""
 
     times: list[float]  # of every frame
-    places: dict[int, np.ndarray]  # the points, where the target is seen
+    places: dict[int, np.ndarray]  # landmarks (468, 3), for the frames that show the target
 
     @classmethod
     def of(cls, media: Media, chooser: PersonChooser) -> "Track":
+        """Track the person whom `chooser` picks through `media`. Fails if no frame shows them."""
         found = cls([], {})
-        for index, sighting in enumerate(track(media.frames(), MeshFinder(), chooser)):
-            found.times.append(sighting.frame.time)
-            if sighting.points is not None:
-                found.places[index] = sighting.points.astype(np.float32)
+        for index, tracked in enumerate(track(media.frames(), MeshFinder(), chooser)):
+            found.times.append(tracked.frame.time)
+            if tracked.points is not None:
+                found.places[index] = tracked.points.astype(np.float32)
         if not found.places:
             raise AfsError(f"{media.path}: {chooser.why_nobody()}")
         return found
 
     def measured(self) -> set[int]:
+        """The numbers of the frames to measure."""
         seen = list(self.places)
         starts = evenly(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
         return {index for start in starts for index in seen[start : start + RUN_FRAMES]}
 
     def faces_in(self, frames: Iterable[Frame]) -> list[MeasuredFace]:
         """The face in each measured frame of the original, or of a result with the same frames."""
-        finder, measured, faces = MeshFinder(), self.measured(), {}
+        finder = MeshFinder()
+        measured = self.measured()
+        faces = {}
         recent: deque[Frame] = deque(maxlen=3)
         for index, frame in enumerate(frames):
             recent.append(frame)
@@ -62,13 +69,20 @@ class Track:
 
 
 class Scorer:
-    """Call it with a result's faces for a table of readings, one frame a row. `summarise` makes measures of those."""
+    """Measures results against one original. `summarise` turns its tables of readings into measures.
+
+    Args:
+        original: The original's faces, from `Track.faces_in`.
+        masker: Finds the occluders. Without it, `occluder_kept` is left out.
+        lpips: Measure LPIPS.
+    """
 
     def __init__(self, original: Sequence[MeasuredFace], masker: Masker | None = None, lpips: bool = False) -> None:
         self.original = original
         self.judge: Judge | None = None
-        self._points = {i: look.points for i, look in enumerate(original) if look.points is not None}
-        self._judged, self._perceived = self._sample(ID_FRAMES), self._sample(LPIPS_FRAMES * lpips)
+        self._points = {i: face.points for i, face in enumerate(original) if face.points is not None}
+        self._id_frames = self._sample(ID_FRAMES)
+        self._lpips_frames = self._sample(LPIPS_FRAMES * lpips)
         self._hidden: dict[int, np.ndarray] = {}
         if masker and (masked := self._sample(MASK_FRAMES)):
             crops, points = self._faces(masked)
@@ -81,6 +95,7 @@ class Scorer:
             self.judge = Judge(recogniser, stored_person(recogniser, source), target, gallery)
 
     def __call__(self, result: Sequence[MeasuredFace]) -> pd.DataFrame:
+        """The readings of a result's faces, which match the original's one for one: a row for each frame."""
         pairs = enumerate(zip(result, self.original, strict=True))
         return pd.DataFrame([{"time": before.time, **self._read(i, after, before)} for i, (after, before) in pairs])
 
@@ -93,9 +108,9 @@ class Scorer:
         row |= {f"{name}_before": value for name, value in readings.openings(before.points).items()}
         if after.points is not None:
             row |= readings.geometry(after.points, before.points) | readings.openings(after.points)
-        if self.judge and index in self._judged:  # a face too spoilt to landmark is judged where it should be
+        if self.judge and index in self._id_frames:  # without landmarks of its own, a face uses the original's
             row |= self.judge(after.crop, before.points if after.points is None else after.points)
-        if index in self._perceived:
+        if index in self._lpips_frames:
             row["lpips"] = lpips_distance(after.crop, before.crop)
         if index in self._hidden:
             row |= readings.occluder(after.crop, before.crop, face, self._hidden[index])

@@ -1,4 +1,4 @@
-"""Run the stages of a stream side by side."""
+"""Run the stages of a stream in parallel threads."""
 
 from collections import deque
 from collections.abc import Generator, Iterable
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def ahead(items: Iterable[T], depth: int = 2) -> Generator[T, None, None]:
-    """The same items, made in another thread up to `depth` ahead. Its errors are raised here."""
+    """Yield `items`, computed in another thread up to `depth` items ahead. That thread's errors are raised here."""
     iterator = iter(items)
     worker = ThreadPoolExecutor(1)
     try:
