@@ -16,7 +16,6 @@ LAYERS = [
     "__main__",
     "cli",
     "ui course",
-    "service",
     "__init__",
     "api",
     "study",
@@ -100,3 +99,25 @@ def test_help_loads_no_heavy_library():
 
 def test_importing_the_package_loads_no_heavy_library():
     assert not HEAVY & loaded_by("import afs")
+
+
+def test_only_code_that_marks_them_reads_unmarked_frames():
+    readers = {module for module, path in MODULES.items() if any("swap._frames" in name for name in imports(path))}
+    assert readers == {"swap.pipeline", "metrics.compare"}
+
+
+def parallel_assignments(source):
+    """The lines with a tuple literal on the right of a tuple assignment, except those that only permute names."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Tuple):
+            values = sorted(map(ast.unparse, node.value.elts))
+            tuples = [target for target in node.targets if isinstance(target, ast.Tuple | ast.List)]
+            if any(sorted(map(ast.unparse, target.elts)) != values for target in tuples):
+                yield node.lineno
+
+
+def test_each_line_assigns_one_thing():
+    sample = "a, b = x, y\na, b = b, a\na, b, c = b, c, a\na, b = pair\npair = a, b\na, b = b, a + b"
+    assert list(parallel_assignments(sample)) == [1, 6]
+    sources = {module: path.read_text(encoding="utf-8") for module, path in MODULES.items()}
+    assert not [f"{module}:{line}" for module, source in sources.items() for line in parallel_assignments(source)]
