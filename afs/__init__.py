@@ -10,7 +10,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Turn off the dependencies' telemetry and update checks. Each reads its variable as it loads, so this comes first.
 os.environ.update(

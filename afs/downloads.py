@@ -35,6 +35,12 @@ DOWNLOADS = {
         "Apache-2.0",
         "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
     ),
+    "iris.tflite": Download(
+        "mediapipe==0.10.21",
+        "mediapipe/modules/iris_landmark/iris_landmark.tflite",
+        "Apache-2.0",
+        "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    ),
     "demo.mp4": Download(
         "py-feat==2.1.5",
         "feat/tests/data/WolfgangLanger_Pexels.mp4",

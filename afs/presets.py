@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from afs.nets.config import GeneratorConfig, LossWeights
+from afs.nets.config import GeneratorConfig, LossWeights, STAMConfig
 
 DEFAULT_METHOD = "guided"
+LATENT_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Losses(LossWeights):
 
     gradient: float = 0.0
     structure: float = 0.0
-    latent: float = 0.0  # supervises the first latent dimensions with pose, smile, jaw and eyelids
+    latent: float = 0.0  # supervises the first latent dimensions with the pose and the expression
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,12 @@ class MethodSettings:
     focus: float = 3.0  # extra loss weight on the eyes and mouth
     background: float = 0.0  # loss weight of the pixels outside the face
     noise: float = 1.0  # strength of the input augmentation
-    matched: float = 0.0  # share of Eq. 8's inputs that show the other person, with a matching pose and expression
+    coarse: float = 1.0  # weight of each smaller scale in Eq. 8, relative to the largest
+    muon: float = 0.0  # size of Muon's step for the hidden layers, in learning rates; with 0, Adam trains them too
+    # The rest is for `amazingfs` only.
+    teacher: bool = False  # the warp gives Eq. 8 true results for swaps
+    partners: int = 8  # in a base model, how many other people the teacher draws over each frame
+    normalised: bool = False  # a tight crop, a standardised input, and every truth in one light
 
 
 @dataclass(frozen=True)
@@ -88,15 +94,31 @@ _STUDIO = MethodSettings(
 _PAPER = MethodSettings(GeneratorConfig(), Losses(), batch=4, progressive=True, focus=0, background=1, noise=0)
 
 
-def _supervised(settings: MethodSettings) -> MethodSettings:
-    """With minutes instead of days, the paper's generator needs help to use `y` and to follow the mouth."""
-    return replace(settings, losses=replace(settings.losses, latent=0.05), matched=0.6)
+def with_teacher(settings: MethodSettings, generator: GeneratorConfig) -> MethodSettings:
+    """`settings` for the paper's generator, with what lets it learn in minutes instead of days."""
+    return replace(
+        settings,
+        generator=replace(generator, stam=STAMConfig(normalise=True), residual_encoder=True),
+        losses=replace(settings.losses, latent=LATENT_WEIGHT),
+        focus=9,
+        coarse=0.15,
+        muon=0.8,
+        teacher=True,
+        normalised=True,
+    )
 
 
 PRESETS = {
-    "quick": Preset(amazingfs=_supervised(_QUICK), guided=_QUICK, schedule=Schedule(seconds=120)),
+    "quick": Preset(
+        amazingfs=with_teacher(_QUICK, GeneratorConfig(size=128, dim=64, max_width=128, latent=128, fold=4)),
+        guided=_QUICK,
+        schedule=Schedule(seconds=120),
+    ),
     "studio": Preset(
-        amazingfs=_supervised(_STUDIO), guided=_STUDIO, schedule=Schedule(seconds=3600, rate=5e-4), faces=1000
+        amazingfs=with_teacher(_STUDIO, _STUDIO.generator),
+        guided=_STUDIO,
+        schedule=Schedule(seconds=3600, rate=5e-4),
+        faces=1000,
     ),
     "paper": Preset(
         amazingfs=_PAPER,

@@ -8,7 +8,7 @@ RESERVED_LONDON = 12  # the last by number
 
 
 def london_people(data: Path, reserved: bool = False) -> dict[str, list[Path]]:
-    """Each person's neutral and smiling photo."""
+    """Each person's frontal photos, neutral and smiling."""
     folder = data / "photos" / "london"
     names = sorted(path.name.split("_")[0] for path in folder.glob("*_neutral.jpg"))
     chosen = names[-RESERVED_LONDON:] if reserved else names[:-RESERVED_LONDON]

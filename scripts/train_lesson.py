@@ -11,7 +11,7 @@ from afs.faces.aligned import aligned_faces
 from afs.faces.extract import outline_masker, with_masks
 from afs.faces.faceset import FaceSet, encode
 from afs.faces.mesh import sample, warp_maps, with_ring
-from afs.faces.shape import rest_shape, wanted_shape
+from afs.faces.shape import neutral_shape, swapped_shape
 from afs.methods.amazingfs import LATENT_SCALE
 from afs.methods.inference import relit
 from afs.model.checkpoint import save_checkpoint
@@ -21,10 +21,10 @@ from afs.tensors import to_tensor
 from afs.training.loop import fit
 from afs.training.task import MethodTask
 
-QUICK = PRESETS["quick"].amazingfs
+QUICK = PRESETS["quick"].guided
 # The latent is supervised with the landmarks' traits. Without that, each person gets latents of their own.
 LOSSES = replace(QUICK.losses, latent=0.1 * LATENT_SCALE**2)
-SETTINGS = replace(QUICK, generator=CONFIG, losses=LOSSES, background=0.15, matched=0)
+SETTINGS = replace(QUICK, generator=CONFIG, losses=LOSSES, background=0.15, noise=0.5)
 PRESET = replace(PRESETS["quick"], amazingfs=SETTINGS, schedule=Schedule(steps=1500, rate=2e-3))
 SIZE = 128
 
@@ -32,8 +32,8 @@ SIZE = 128
 def animated_source(frames: FaceSet) -> FaceSet:
     """Two portraits are too few to learn a moving face from, so the mesh warp acts out `frames` in the first one."""
     model = samples.sample()
-    rests = [rest_shape(faces.points) for faces in model.people]
-    shapes = np.array([wanted_shape(points, *rests) for points in frames.points], np.float32)
+    rests = [neutral_shape(faces.points) for faces in model.people]
+    shapes = np.array([swapped_shape(points, *rests) for points in frames.points], np.float32)
     portrait, points = resize(model.source.crop(0), SIZE), model.source.points[0]
     heads = [sample(portrait, warp_maps(with_ring(s), [with_ring(points, s)], SIZE)[0]) for s in shapes]
     posed = with_masks(FaceSet([encode(head) for head in heads], shapes, frames.visible), outline_masker)
@@ -47,7 +47,8 @@ def main() -> None:
     even, odd = (faces[np.arange(first, len(faces), 2)] for first in (0, 1))  # no frame serves both people
     people = [animated_source(odd), even]
     task = MethodTask(samples.sample(), "amazingfs", people, PRESET)
-    task.examples.traits = np.concatenate([traits(faces) for faces in people]) / LATENT_SCALE  # in deviations
+    wanted = np.concatenate([traits(faces) for faces in people]) / LATENT_SCALE  # in deviations
+    task.examples.traits = lambda index, points: wanted[index]
     save_checkpoint(WEIGHTS, task.generator, fit(task, PRESET.schedule))
 
 

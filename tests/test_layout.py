@@ -27,7 +27,7 @@ LAYERS = [
     "model",
     "segment",
     "training.loop",
-    "training.augment training.processes",
+    "training.augment training.optimiser training.processes",
     "model.checkpoint parts",
     "warp annotate presets",
     "faces",

@@ -163,9 +163,9 @@ class Editor {
     });
   }
 
-  receive(letter) {
-    this.waiting.get(letter?.ticket)?.(letter.reply);
-    this.waiting.delete(letter?.ticket);
+  receive(message) {
+    this.waiting.get(message?.ticket)?.(message.reply);
+    this.waiting.delete(message?.ticket);
   }
 
   // One message at a time, so that saves land in order and before the next image opens.
@@ -311,5 +311,5 @@ function mountEditor(element, post) {
   window.addEventListener("beforeunload", warn);
   reopen();
   const close = () => window.removeEventListener("beforeunload", warn);
-  return { reopen, close, receive: (letter) => editor.receive(letter) };
+  return { reopen, close, receive: (message) => editor.receive(message) };
 }

@@ -12,9 +12,9 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("ablate", help="rerun one of the paper's ablation tables on your own footage")
     parser.add_argument(
         "table",
-        choices=("3", "4", "5", "6", "gan", "all"),
+        choices=("3", "4", "5", "6", "gan", "teacher", "parts", "all"),
         metavar="TABLE",
-        help="3, 4, 5 or 6; gan, for the full model with and without the GAN and the guide; or all",
+        help="3, 4, 5 or 6 of the paper; gan; teacher, for our additions; parts, for STAM and AdaIN+ alone; or all",
     )
     add_people(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="repeat the command to go on in it")
@@ -31,6 +31,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--occluders", type=Path, nargs="+", default=[], metavar="FILE", help="cut-outs to cover the scored faces with"
     )
+    parser.add_argument("--others", type=Path, metavar="DIR", help="also train on these people: a subfolder for each")
     add_device(parser)
     parser.set_defaults(run=run)
 
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
     Processes().announce()
     tables = list(TABLES) if args.table == "all" else [args.table]
     options = {"consent": args.consent, "seeds": args.seeds, "judge": args.judge, "occluders": args.occluders}
+    options["others"] = args.others
     budget = BUDGETS[args.budget].scheduled(steps=args.steps)
     with progress_bar() as progress:
         ablation = ablate(tables, args.source, args.target, args.out, budget=budget, progress=progress, **options)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from afs.faces.faceset import FaceSet
 from afs.faces.landmarks import eye_gap
-from afs.faces.shape import attitude, frontal
+from afs.faces.shape import frontal, pose_expression
 from afs.files import DATA
 from afs.methods.generator_step import at_scales
 from afs.model.checkpoint import load_checkpoint
@@ -24,7 +24,7 @@ CONFIG = GeneratorConfig(size=64, dim=16, max_width=64, latent=len(TRAITS))
 
 def traits(faces: FaceSet) -> Tensor:
     """Each of TRAITS, measured from the landmarks of N faces of one person and standardised: (N, 5)."""
-    values = torch.tensor([[*attitude(points), eye_gap(frontal(points))] for points in faces.points]).float()
+    values = torch.tensor([[*pose_expression(points), eye_gap(frontal(points))] for points in faces.points]).float()
     return (values - values.mean(0)) / values.std(0)
 
 

@@ -26,7 +26,8 @@ class AlignedFace:
     @classmethod
     def of(cls, frame: Frame, points: np.ndarray) -> "AlignedFace":
         to_crop = alignment(points)
-        box, small = box_around(frame, with_ring(points)), crop(frame, to_crop, MASK_SIZE)
+        box = box_around(frame, with_ring(points))
+        small = crop(frame, to_crop, MASK_SIZE)
         return cls(box, frame.rgb(box), to_crop, to_crop(points), small, np.ones(small.shape[:2], np.float32), frame)
 
     def crop(self, size: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from afs.faces.align import alignment, crop
 from afs.faces.faceset import MASK_SIZE, FaceSet, encode
 from afs.faces.find import Finder, MeshFinder
 from afs.faces.likeness import PersonChooser
-from afs.faces.lineup import line_up
+from afs.faces.lineup import numbered_faces
 from afs.faces.mesh import outline_mask
 from afs.faces.recognise import Recogniser
 from afs.faces.track import track
@@ -79,7 +79,7 @@ def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
 
 def _faces(media: Media, step: int, finder: Finder, chooser: PersonChooser) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     chooser.start_file()
-    if not (media.is_photo or chooser.knows_them) and (people := line_up(media, finder)):
+    if not (media.is_photo or chooser.knows_them) and (people := numbered_faces(media, finder)):
         chooser.choose(people.frame, people.faces)  # the reference for tracking from the first frame
     for tracked in track(media.frames(step), finder, chooser):
         if tracked.points is not None:

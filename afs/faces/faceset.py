@@ -17,7 +17,7 @@ MASK_SIZE = 128
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 
 
-def evenly(count: int, most: int) -> list[int]:
+def even_indices(count: int, most: int) -> list[int]:
     """Up to `most` evenly spaced indices below `count`, from the first to the last."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
 
@@ -52,7 +52,7 @@ class FaceSet:
 
     def spread(self, count: int) -> "FaceSet":
         """At most `count` faces, evenly from first to last."""
-        return self[evenly(len(self), count)]
+        return self[even_indices(len(self), count)]
 
     def save(self, path: Path) -> None:
         ends = np.cumsum([len(jpeg) for jpeg in self.jpegs])

@@ -24,7 +24,7 @@ def weights_folder() -> Path:
     return Path(torch.hub.get_dir()) / "checkpoints"
 
 
-def lift(landmarks: np.ndarray) -> np.ndarray:
+def lift_to_mesh(landmarks: np.ndarray) -> np.ndarray:
     """Estimate the 468 mesh landmarks from 2DFAN's 68: fit the mean face's pose, then interpolate the residuals.
 
     Args:
@@ -71,7 +71,9 @@ class FanFinder:
     def _faces(self, frame: Frame, boxes: list[np.ndarray] | None) -> list[np.ndarray]:
         with warnings.catch_warnings(action="ignore"):  # it warns for every frame without a face
             found, scores, _ = self._fan.get_landmarks_from_image(frame.rgb(), boxes, return_landmark_score=True)
-        return [lift(face) for face, peaks in zip(found or [], scores or [], strict=True) if peaks.mean() > PRESENT]
+        return [
+            lift_to_mesh(face) for face, peaks in zip(found or [], scores or [], strict=True) if peaks.mean() > PRESENT
+        ]
 
 
 def fetch_weights() -> Path:

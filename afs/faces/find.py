@@ -59,8 +59,8 @@ class MeshFinder:
     """A `Finder` that runs BlazeFace and FaceMesh in OpenCV."""
 
     def __init__(self) -> None:
-        self._detector = _load("blazeface.tflite")
-        self._mesh = _load("facemesh.tflite")
+        self._detector = load_tflite("blazeface.tflite")
+        self._mesh = load_tflite("facemesh.tflite")
 
     def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
@@ -90,7 +90,7 @@ class MeshFinder:
     def _landmarks(self, frame: Frame, centre: np.ndarray, eyes: np.ndarray, side: float) -> tuple[np.ndarray, float]:
         """FaceMesh's landmarks in pixels of the frame, (468, 3), and its logit that a face is present."""
         to_crop = upright(centre, np.arctan2(eyes[1], eyes[0]), MESH_MARGIN * max(side, 1))
-        points, presence = _run(self._mesh, crop(frame, to_crop, MESH_SIZE), 0, 255)
+        points, presence = run_tflite(self._mesh, crop(frame, to_crop, MESH_SIZE), 0, 255)
         return to_crop.inverse()(points.reshape(468, 3) / MESH_SIZE), presence.item()
 
     def _detect(self, image: np.ndarray, small: bool) -> Iterator[tuple[float, np.ndarray, np.ndarray, float]]:
@@ -108,7 +108,7 @@ class MeshFinder:
             for y in _tile_offsets(scaled.shape[0]):
                 for x in _tile_offsets(scaled.shape[1]):
                     view = scaled[y : y + DETECTOR_SIZE, x : x + DETECTOR_SIZE]
-                    boxes, logits = _run(self._detector, view, 127.5, 127.5)
+                    boxes, logits = run_tflite(self._detector, view, 127.5, 127.5)
                     boxes = boxes.reshape(-1, 16)
                     logits = logits.ravel()
                     for i in np.flatnonzero(logits > 0):
@@ -116,7 +116,8 @@ class MeshFinder:
                         yield logits[i], centre, boxes[i, 6:8] - boxes[i, 4:6], boxes[i, 2] / zoom
 
 
-def _load(name: str) -> cv2.dnn.Net:
+def load_tflite(name: str) -> cv2.dnn.Net:
+    """The model `name` of `DOWNLOADS`, fetched if need be."""
     content = fetch(name).read_bytes()  # on Windows, OpenCV cannot open a path that is not ASCII
     if not content:
         raise damaged(name)
@@ -133,8 +134,8 @@ def _tile_offsets(length: int) -> np.ndarray:
     return np.linspace(0, last_offset, 1 + int(np.ceil(1.5 * last_offset / DETECTOR_SIZE))).astype(int)
 
 
-def _run(net: cv2.dnn.Net, image: np.ndarray, mean: float, scale: float) -> list[np.ndarray]:
-    """The network's outputs, largest first."""
+def run_tflite(net: cv2.dnn.Net, image: np.ndarray, mean: float, scale: float) -> list[np.ndarray]:
+    """The network's outputs for (`image` - `mean`) / `scale`, largest first."""
     net.setInput(cv2.dnn.blobFromImage(image, 1 / scale, mean=(mean,) * 3))
     return sorted(net.forward(net.getUnconnectedOutLayersNames()), key=lambda output: -output.size)
 

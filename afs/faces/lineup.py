@@ -16,15 +16,15 @@ EXTRA_FRAMES = 2  # searched after the first face: in a fade-in or a blur, one p
 
 
 @dataclass(frozen=True)
-class LineUp:
+class NumberedFaces:
     frame: Frame
     faces: list[np.ndarray]  # the landmarks of each, from left to right
 
 
-def line_up(media: Media, finder: Finder) -> LineUp | None:
+def numbered_faces(media: Media, finder: Finder) -> NumberedFaces | None:
     """The first frame that shows a face, or one just after it that shows more."""
     step = max(math.ceil((media.frame_count or 1) / MAX_FRAMES), round(media.rate / FRAMES_A_SECOND))
-    candidates = (LineUp(frame, finder.find(frame)) for frame in media.frames(step))
+    candidates = (NumberedFaces(frame, finder.find(frame)) for frame in media.frames(step))
     if first := next((candidate for candidate in candidates if candidate.faces), None):
         return max(chain([first], islice(candidates, EXTRA_FRAMES)), key=lambda candidate: len(candidate.faces))
     return None

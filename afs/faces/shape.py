@@ -21,27 +21,27 @@ def expression(shape: np.ndarray) -> np.ndarray:
     return (mean_face().readers * (shape - mean_face().points)).sum((1, 2))
 
 
-def turn(points: np.ndarray) -> np.ndarray:
+def yaw_pitch(points: np.ndarray) -> np.ndarray:
     """Yaw and pitch, in degrees."""
     x, y, z = head_pose(points).rotation[:, 2]
     return np.degrees([np.arctan2(x, z), np.arcsin(np.clip(y, -1, 1))])
 
 
-def attitude(points: np.ndarray) -> np.ndarray:
+def pose_expression(points: np.ndarray) -> np.ndarray:
     """Pose and expression (4,): yaw, pitch, smile and jaw, scaled so that 1 is a similar visual change in each."""
-    return np.r_[turn(points) / (15, 15), expression(frontal(points)).clip(0) / (0.6, 1.2)]
+    return np.r_[yaw_pitch(points) / (15, 15), expression(frontal(points)).clip(0) / (0.6, 1.2)]
 
 
-def rest_shape(faces: np.ndarray) -> np.ndarray:
+def neutral_shape(faces: np.ndarray) -> np.ndarray:
     """One person's neutral frontal shape (468, 3), from their landmarks (N, 468, 3). One smiling photo is enough."""
-    neutral = np.argsort([np.linalg.norm(attitude(points)) for points in faces])[: max(1, len(faces) // 2)]
+    neutral = np.argsort([np.linalg.norm(pose_expression(points)) for points in faces])[: max(1, len(faces) // 2)]
     shape = np.median([frontal(points) for points in faces[neutral]], axis=0)
     smile, jaw = expression(shape)
     return shape - np.tensordot([max(0, smile - SLIGHT_SMILE), max(0, jaw)], mean_face().expressions, 1)
 
 
-def shut(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.ndarray:
-    """How closed each eye is, (2,) from 0 to 1, the image's left first. `rest` is the person's `rest_shape`.
+def eye_closure(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """How closed each eye is, (2,) from 0 to 1, the image's left first. `rest` is the person's `neutral_shape`.
 
     FaceMesh never closes the lids fully, and gives a lowered lid the same gap as a smile. So the lashes in the aligned
     crop `image` are used too: they darken the upper edge of an open eye, and the lower edge of a closed one.
@@ -55,7 +55,7 @@ def shut(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.ndarray:
     return np.array(closure, np.float32)
 
 
-def wanted_shape(points: np.ndarray, source_rest: np.ndarray, target_rest: np.ndarray) -> np.ndarray:
+def swapped_shape(points: np.ndarray, source_rest: np.ndarray, target_rest: np.ndarray) -> np.ndarray:
     """Landmarks (468, 3) with the source's face shape, and the pose and expression of the target's `points`."""
     pose = head_pose(points)
     wanted = points + pose.scale * (source_rest - target_rest) @ pose.rotation.T

@@ -63,7 +63,7 @@ def _thumbnail(frame: Frame, points: np.ndarray | None) -> np.ndarray:
     return crop(frame, whole if points is None else alignment(points), THUMBNAIL)
 
 
-def steady(sightings: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
+def smooth_landmarks(sightings: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
     """Smooth the landmarks: move each towards the mean of its positions in the neighbouring frames.
 
     Constant velocity is unchanged, so there is no lag. Blinks and speech are too large to count as jitter.

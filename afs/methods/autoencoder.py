@@ -19,6 +19,7 @@ STRUCTURE = 0.15  # loss weights, where the squared error has 1
 MASK = 0.05
 FOCUS = 8.0  # see `MethodSettings`; of the values tried, these gave the best likeness and the most mouth movement
 NOISE = 2.0
+MUON = 0.4
 
 
 def encoder(dim: int) -> nn.Sequential:
@@ -77,7 +78,7 @@ class AutoencoderStep(TrainingStep):
     def __init__(self, network: Autoencoder, preset: Preset) -> None:
         self.generator = network
         sized = replace(preset.guided.generator, size=network.size)
-        self.settings = replace(preset.guided, generator=sized, focus=FOCUS, background=0, noise=NOISE)
+        self.settings = replace(preset.guided, generator=sized, focus=FOCUS, background=0, noise=NOISE, muon=MUON)
 
     def __call__(self, batch: Batch, fraction: float) -> dict[str, Tensor]:
         images, logits = self.generator.reconstruct(batch.inputs).float().tensor_split([3], 1)

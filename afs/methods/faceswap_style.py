@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from afs.faces.faceset import FaceSet
 from afs.methods.autoencoder import Autoencoder, autoencoder_training, bottleneck, decoder, encoder
+from afs.methods.framing import Framing
 from afs.methods.inference import crop_drawer, inference
 from afs.methods.interface import Drawer, Method
 from afs.model.folder import Model
@@ -29,7 +30,7 @@ class TwoDecoders(Autoencoder):
 
 
 def drawer(model: Model, network: TwoDecoders, target: FaceSet) -> Drawer:
-    return crop_drawer(inference(network), network.size)
+    return crop_drawer(inference(network), Framing(network.size))
 
 
 METHOD = Method(drawer, autoencoder_training(TwoDecoders))

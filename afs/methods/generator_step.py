@@ -22,8 +22,13 @@ GROWN = 0.5  # share of a progressive training after which every scale is in use
 
 
 def at_scales(image: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
-    """`image`, (B, C, S, S), averaged down to the size of each of `like`."""
-    return [F.avg_pool2d(image, image.shape[-1] // other.shape[-1]) for other in like]
+    """`image`, (B, C, S, S), averaged down to the size of each of `like`, which run from small to large."""
+    scaled = []
+    for other in reversed(like):  # each from the next larger, which is cheaper
+        factor = image.shape[-1] // other.shape[-1]
+        image = F.avg_pool2d(image, factor) if factor > 1 else image
+        scaled.append(image)
+    return scaled[::-1]
 
 
 class GeneratorStep(TrainingStep):
@@ -43,13 +48,14 @@ class GeneratorStep(TrainingStep):
         if weights.identity:
             self.recogniser = IdentityVectors(model.settings.load_recogniser() or named_recogniser("sface"))
 
-    def draw(self, batch: Batch, portraits: Portraits, fraction: float) -> list[Tensor]:
-        """The batch's inputs with the identities of `portraits`, at each scale that is in use at `fraction`."""
-        scales = 1 + int(3 * min(1, fraction / GROWN)) if self.settings.progressive else 4
+    def scales(self, fraction: float) -> int:
+        """How many scales are drawn when `fraction` of the training is done."""
+        return 1 + int(3 * min(1, fraction / GROWN)) if self.settings.progressive else 4
+
+    def identities(self, portraits: Portraits) -> list[Tensor]:
+        """y for each example."""
         y = self.generator.identity(portraits.images)
-        if len(portraits.images) > 1:
-            y = [features[portraits.whose] for features in y]
-        return self.generator(batch.inputs, y, scales)
+        return y if len(portraits.images) == 1 else [features[portraits.whose] for features in y]
 
     def reconstruction_terms(self, images: list[Tensor], batch: Batch) -> dict[str, Tensor]:
         """The losses against the truth: Eq. 8 at every scale; Eq. 10, 11, ours and the user's at the largest."""
@@ -57,7 +63,8 @@ class GeneratorStep(TrainingStep):
         truths = at_scales(batch.truth, images)
         pixel_weights = at_scales(batch.weight, images)
         each = map(losses.reconstruction_loss, images, truths, pixel_weights)
-        terms = {"reconstruction": torch.stack(list(each)).mean()}
+        shares = [self.settings.coarse] * (len(images) - 1) + [1.0]
+        terms = {"reconstruction": torch.stack(list(map(torch.mul, each, shares))).sum() / sum(shares)}
         result = images[-1]
         truth = truths[-1]
         weight = pixel_weights[-1]

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from afs.faces.align import resize
 from afs.faces.faceset import FaceSet
 from afs.faces.mesh import sample
 from afs.methods.generator_step import GeneratorStep, at_scales
@@ -18,7 +19,7 @@ from afs.nets.blocks import conv_block, initialise
 from afs.nets.config import GeneratorConfig
 from afs.nets.generator import BlockFactory, DecoderStage, Generator
 from afs.tensors import to_tensor
-from afs.warp.appearance import Appearance
+from afs.warp.appearance import Appearance, portrait
 from afs.warp.guide import GUIDE_CHANNELS
 from afs.warp.texture import inner_face
 
@@ -44,7 +45,7 @@ class GuidedGenerator(Generator):
     def forward(self, x: Tensor, y: list[Tensor], scales: int = 4) -> list[Tensor]:
         folded = self._fold(x)
         features = self.encoder(folded)
-        h = self._bottleneck(features, y)
+        h = self._first_map(self.inter.squeeze(features[-1]), y)
         maps = []
         for stage, identity, skip in zip(self.stages[: self._depth(scales)], y[::-1], features[::-1], strict=False):
             assert isinstance(stage, DecoderStage)
@@ -62,7 +63,7 @@ class GuidedStep(GeneratorStep):
 
     def __call__(self, batch: Batch, fraction: float) -> dict[str, Tensor]:
         assert batch.same
-        images = self.draw(batch, batch.same, fraction)
+        images = self.generator(batch.inputs, self.identities(batch.same), self.scales(fraction))
         return self.with_total(self.reconstruction_terms(images, batch) | self.swap_terms(images, batch, batch.same))
 
 
@@ -87,7 +88,7 @@ class GuidedDrawer(WarpDrawer):
 
 def drawer(model: Model, generator: GuidedGenerator, target: FaceSet) -> Drawer:
     size = generator.config.size
-    infer = generator_inference(generator, model.source)
+    infer = generator_inference(generator, resize(portrait(model.source), size))
     return GuidedDrawer(Appearance.of(model.source), Appearance.of(target, 2 * size), infer, size)
 
 

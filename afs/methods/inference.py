@@ -6,14 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from afs.faces.align import resize
 from afs.faces.aligned import AlignedFace, DrawnFace
-from afs.faces.faceset import FaceSet
 from afs.faces.mesh import outline_mask
+from afs.methods.framing import Framing
 from afs.methods.interface import Drawer
 from afs.nets.generator import Generator
 from afs.tensors import mixed_precision, to_images, to_tensor
-from afs.warp.appearance import portrait
 from afs.warp.relight import relight
 
 # Network inputs (B, C, S, S) -> the source's face in each, (B, 3, S, S) in [-1, 1]. Both are on the CPU.
@@ -31,26 +29,37 @@ def inference(network: nn.Module, forward: Inference | None = None) -> Inference
     return infer
 
 
-def generator_inference(generator: Generator, source: FaceSet) -> Inference:
-    """The generator's largest image, with the identity of the source's most neutral portrait."""
-    face = to_tensor(resize(portrait(source), generator.config.size)[None])
-    return inference(generator, lambda inputs: generator(inputs, generator.identity(face.to(inputs.device)))[-1])
+def generator_inference(generator: Generator, portrait: np.ndarray) -> Inference:
+    """The generator's largest image, with the identity of `portrait`, which is uint8 (S, S, 3)."""
+    image = to_tensor(portrait[None])
+    return inference(generator, lambda inputs: generator(inputs, generator.identity(image.to(inputs.device)))[-1])
 
 
-def crops(faces: Sequence[AlignedFace], size: int) -> Tensor:
+def crops(faces: Sequence[AlignedFace], framing: Framing) -> Tensor:
     """The faces' aligned crops, (B, 3, size, size) in [-1, 1]."""
-    return to_tensor(np.stack([face.crop(size) for face in faces]))
+    return to_tensor(np.stack([framing.cut(face.crop(framing.whole)) for face in faces]))
 
 
-def relit(images: Tensor, faces: Sequence[AlignedFace]) -> list[DrawnFace]:
-    """Give each of `images`, (B, 3, S, S) in [-1, 1], the light of the face that it was drawn over."""
-    size = images.shape[-1]
-    visible = torch.from_numpy(np.stack([resize(face.visible, size) for face in faces]))[:, None]
-    outlines = torch.from_numpy(np.stack([outline_mask(face.points, size) for face in faces]))[:, None]
-    results = relight(images.clamp(-1, 1), crops(faces, size), outlines, visible)
-    return [DrawnFace(image) for image in to_images(results)]
+def relit(
+    images: Tensor, faces: Sequence[AlignedFace], tight: bool = False, targets: Tensor | None = None
+) -> list[DrawnFace]:
+    """Give each of `images`, (B, 3, S, S) in [-1, 1], the light of the face that it was drawn over.
+
+    `tight` is the images' `Framing`. `targets` are the faces' `crops`, if they are at hand.
+    """
+    framing = Framing(images.shape[-1], tight)
+    visible = torch.from_numpy(np.stack([framing.cut(face.visible) for face in faces]))[:, None]
+    outlines = np.stack([outline_mask(framing.points(face.points), framing.size) for face in faces])
+    targets = crops(faces, framing) if targets is None else targets
+    results = relight(images.clamp(min=-1), targets, torch.from_numpy(outlines)[:, None], visible)
+    return [DrawnFace(framing.pad(image)) for image in to_images(results)]
 
 
-def crop_drawer(infer: Inference, size: int) -> Drawer:
-    """The drawer of a network that sees only the target's crop, at `size` pixels."""
-    return lambda faces: relit(infer(crops(faces, size)), faces)
+def crop_drawer(infer: Inference, framing: Framing) -> Drawer:
+    """The drawer of a network that sees only the target's crop."""
+
+    def draw(faces: Sequence[AlignedFace]) -> list[DrawnFace]:
+        targets = crops(faces, framing)
+        return relit(infer(targets), faces, framing.tight, targets)
+
+    return draw

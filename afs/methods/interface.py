@@ -19,8 +19,8 @@ from afs.presets import MethodSettings, Preset
 
 # Draws the source's face over each of the target's aligned faces.
 Drawer = Callable[[Sequence[AlignedFace]], list[DrawnFace]]
-# The kinds of batch that `afs.training.examples` makes.
-ExampleKind = Literal["crops", "guides", "halves"]
+# The kinds of batch that `afs.training.task` can give a training step.
+ExampleKind = Literal["swaps", "guides", "halves"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Portraits:
 
     images: Tensor  # (P, 3, S, S) in [-1, 1]
     whose: Tensor  # (B,): for each example, the index of its portrait
-    points: np.ndarray  # (B, 468, 3): for each example, that portrait's landmarks in crop units
+    points: np.ndarray  # (B, 468, 3): for each example, that portrait's landmarks, in units of the image's side
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Batch:
     inputs: Tensor  # (B, C, S, S): the network's input
     truth: Tensor  # (B, 3, S, S) in [-1, 1]: what it should draw
     weight: Tensor  # (B, 1, S, S): each pixel's weight in the losses
-    points: np.ndarray  # (B, 468, 3): the truth's landmarks in crop units
+    points: np.ndarray  # (B, 468, 3): the truth's landmarks, in units of the image's side
     same: Portraits | None = None  # of the person in `truth`
-    other: Portraits | None = None  # of another person, for the losses on swaps
-    traits: Tensor | None = None  # (B, 5): the input's yaw, pitch, smile, jaw and eyelids
+    other: Portraits | None = None  # of another person, for Eq. 9 and 12 where the examples are not swaps already
+    traits: Tensor | None = None  # (B, T): the pose and expression, for the latent loss
 
 
 class TrainingStep(ABC):

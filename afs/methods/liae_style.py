@@ -10,6 +10,7 @@ from afs.faces.align import resize
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE, FaceSet
 from afs.methods.autoencoder import Autoencoder, autoencoder_training, bottleneck, decoder, encoder
+from afs.methods.framing import Framing
 from afs.methods.inference import crops, inference, relit
 from afs.methods.interface import Drawer, Method
 from afs.model.folder import Model
@@ -42,7 +43,7 @@ def drawer(model: Model, network: LIAE, target: FaceSet) -> Drawer:
     infer = inference(network)
 
     def draw(faces: Sequence[AlignedFace]) -> list[DrawnFace]:
-        images, logits = infer(crops(faces, network.size)).split([3, 1], 1)
+        images, logits = infer(crops(faces, Framing(network.size))).split([3, 1], 1)
         masks = (resize(mask, MASK_SIZE) for mask in (2 * logits.sigmoid()).clamp(max=1)[:, 0].numpy())
         return [replace(drawn, mask=mask) for drawn, mask in zip(relit(images, faces), masks, strict=True)]
 

@@ -12,15 +12,15 @@ from afs.faces.align import resize
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE, FaceSet
 from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
-from afs.faces.shape import attitude, shut, wanted_shape
+from afs.faces.shape import eye_closure, pose_expression, swapped_shape
 from afs.methods.interface import Drawer, Method
 from afs.model.folder import Model
 from afs.tensors import to_images, to_tensor
 from afs.warp.appearance import Appearance
 from afs.warp.guide import guide_input
-from afs.warp.texture import grade, teeth_brightness
+from afs.warp.texture import match_contrast, teeth_brightness
 
-OPEN = 0.4  # jaw opening, the last value of `attitude`, above which teeth show
+OPEN = 0.4  # jaw opening, the last value of `pose_expression`, above which teeth show
 LARGE = 300  # pixels across a crop in the frame, above which a face is worth drawing at 384
 
 
@@ -38,7 +38,7 @@ class Layout:
 
 def teeth_gain(source: Appearance, target: Appearance) -> float:
     """The gain that makes the target's teeth as bright as the source's. 1 if either never shows any."""
-    shown = [person.textures[person.attitudes[:, 3] > OPEN] for person in (source, target)]
+    shown = [person.textures[person.pose_expressions[:, 3] > OPEN] for person in (source, target)]
     if not all(map(len, shown)):
         return 1.0
     return float(np.clip(teeth_brightness(shown[0]) / teeth_brightness(shown[1]), 0.7, 1.15))
@@ -48,13 +48,16 @@ class WarpDrawer:
     """Draws the guide at `size` pixels, and adds finer detail from the source's textures."""
 
     def __init__(self, source: Appearance, target: Appearance, size: int = 128) -> None:
-        self.source = replace(source, textures=grade(source.textures, target.textures))
+        self.source = replace(source, textures=match_contrast(source.textures, target.textures))
         self.target = target
         self.size = size
         self.teeth = teeth_gain(source, target)
 
     def __call__(self, faces: Sequence[AlignedFace]) -> list[DrawnFace]:
-        layouts = [self.lay_out(face) for face in faces]
+        return self.draw([self.lay_out(face) for face in faces])
+
+    def draw(self, layouts: Sequence[Layout]) -> list[DrawnFace]:
+        """Warp, relight and sharpen each layout's texture."""
         inputs = self.inputs(layouts)
         images, from_target = self.render(inputs, layouts)
         outlines = inputs[:, 4].numpy()
@@ -64,15 +67,19 @@ class WarpDrawer:
             drawn.append(DrawnFace(image, resize(outline, MASK_SIZE), enlarge(layout.origin, MASK_SIZE)))
         return drawn
 
+    def shape(self, face: AlignedFace) -> np.ndarray:
+        """The result's landmarks, (468, 3) in crop units."""
+        return swapped_shape(face.points, self.source.rest, self.target.rest)
+
     def lay_out(self, face: AlignedFace) -> Layout:
         """Choose the result's shape, and the textures to fill it with."""
-        wanted = wanted_shape(face.points, self.source.rest, self.target.rest)
+        wanted = self.shape(face)
         ringed = with_ring(face.points)
         uv, origin = warp_maps(np.vstack([wanted, ringed[len(wanted) :]]), [atlas(), ringed], self.size)
-        shown = attitude(face.points)
+        shown = pose_expression(face.points)
         weights = self.source.weights(shown)
         # The cue must add the expression that the source's texture lacks, and no more.
-        shown[2:] = weights @ self.source.attitudes[:, 2:]
+        shown[2:] = weights @ self.source.pose_expressions[:, 2:]
         texture = self.source.texture(weights)
         usual = self.target.texture(self.target.weights(shown))
         return Layout(face, texture, usual, uv, origin, sample(face.crop(self.size), origin, cv2.INTER_CUBIC))
@@ -86,11 +93,17 @@ class WarpDrawer:
         source = to_tensor(np.stack([warped(at.texture, at) for at in layouts]))
         usual = to_tensor(np.stack([warped(at.usual, at) for at in layouts]))
         target = to_tensor(np.stack([at.target for at in layouts]))
-        parts = torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2)
+        parts = self.parts(layouts)
         visible = torch.from_numpy(np.stack([sample(at.face.visible, at.origin) for at in layouts]))[:, None]
-        lids = torch.from_numpy(np.stack([shut(at.face.small, at.face.points, self.target.rest) for at in layouts]))
+        lids = torch.from_numpy(
+            np.stack([eye_closure(at.face.small, at.face.points, self.target.rest) for at in layouts])
+        )
         target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
-        return guide_input(source, target, usual, parts.contiguous(), visible, lids)
+        return guide_input(source, target, usual, parts, visible, lids)
+
+    def parts(self, layouts: Sequence[Layout]) -> Tensor:
+        """Masks (B, 3, size, size) of the face, the eyes, and the inner mouth, which is copied from the target."""
+        return torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2).contiguous()
 
     def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> tuple[Tensor, Tensor]:
         """The faces (B, 3, size, size), and masks (B, size, size) of where fine detail comes from the target."""

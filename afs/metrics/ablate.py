@@ -1,31 +1,38 @@
 """Train and score the rows of the paper's ablation tables. Run again on the same folder, it goes on where it was."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from afs.consent import require_consent
 from afs.errors import AfsError
-from afs.faces.extract import outline_masker, with_masks
+from afs.faces.extract import extract, outline_masker, with_masks
+from afs.faces.find import MeshFinder
 from afs.faces.recognise import Recogniser
 from afs.files import is_unused, writing
-from afs.media.reader import media_files, open_media
+from afs.media.reader import files_by_person, media_files, open_media
+from afs.media.writer import write_marked_picture
 from afs.methods.registry import find_method
 from afs.metrics.ablation import RESULTS, Ablation, Run
 from afs.metrics.heldout import HeldOut, split
-from afs.metrics.judge import NO_JUDGE, find_judge, taught
+from afs.metrics.judge import NO_JUDGE, find_judge, was_trained_with
 from afs.metrics.rows import BUILT_IN_VARIANTS, CLASSROOM, Table, Variant, find_table, run_name
 from afs.model.folder import Model
 from afs.model.settings import INDEX
+from afs.nets.config import GeneratorConfig
 from afs.parts import Parts
 from afs.presets import Preset
 from afs.segment.occlude import read_cutout
+from afs.training.examples import Examples
 from afs.training.loop import fit
 from afs.training.task import MethodTask
-from afs.training.train import create_pair
+from afs.training.train import BASE_FACES, create_pair
 
 PAIR = "pair"  # the model folder with both people's faces, and the checkpoint of the run under way
+STRIPS = "strips"
 FEWEST_FACES = 20
 
 
@@ -40,21 +47,41 @@ def ablate(
     seeds: int = 3,
     judge: str | None = None,
     occluders: Sequence[Path] = (),
+    others: Path | None = None,
     progress: Callable[[float, str], object] | None = None,
 ) -> Ablation:
-    """Train each distinct row of `tables` (keys of `TABLES`, or your own) from random weights, once for each seed."""
+    """Train each distinct row of `tables` from random weights, once for each seed, and score it.
+
+    Args:
+        tables: Keys of `TABLES`, or your own from `own_table`.
+        source: Clips, photos and folders of the person whose face is put in.
+        target: The same of the person whose face is replaced. The last fifth is kept for scoring.
+        out: The folder for the results. The same call continues in it.
+        consent: States that everyone shown is an adult who agreed.
+        budget: The full model's settings, and the length of a run.
+        seeds: Runs of each row.
+        judge: The recogniser for ID.
+        occluders: Cut-outs to cover the scored faces with. By default, drawn ones.
+        others: A folder of more people to train on, so that `y` must tell many identities apart.
+        progress: Called with the share that is done and a line of text.
+
+    Returns:
+        Every run in `out`.
+    """
     require_consent(consent)
     variants = _variants([find_table(table) for table in tables], budget)
     files = [[open_media(path).path for path in media_files(group)] for group in (source, target, occluders)]
-    cutouts, recogniser = [read_cutout(path) for path in files[-1]], find_judge(judge)
-    inputs = _digest(*files, [recogniser.path] if recogniser else [])
+    cutouts = [read_cutout(path) for path in files[-1]]
+    recogniser = find_judge(judge)
+    people = files_by_person(others) if others else []
+    inputs = _digest(*files, [recogniser.path] if recogniser else [], *(media_files([person]) for person in people))
     wanted = Ablation(budget=budget, inputs=inputs, judge=recogniser.path.name if recogniser else None)
-    model = _start(out, source, target, wanted)
+    model = _start(out, source, target, people, wanted)
     with model.locked():
         ablation = Ablation.load(out)
         ablation.notes = _notes(recogniser, model)
         _record_definitions(out, ablation, variants)
-        done = {(run.name, run.seed) for run in ablation.runs}
+        done = {(each.name, each.seed) for each in ablation.runs}
         left = [(name, seed) for seed in range(seeds) for name in variants if (name, seed) not in done]
         if not left:
             return ablation
@@ -62,12 +89,13 @@ def ablate(
         held_out = HeldOut(split(model.target)[1], cutouts)
         if recogniser:
             held_out.scorer.judge_by(recogniser, model.source)
+        run = _Runner(model, held_out, out / STRIPS)
         for number, (name, seed) in enumerate(left):
             if progress:
                 progress(number / len(left), f"run {number + 1} of {len(left)}: {name}, seed {seed}")
-            checkpoint = model.checkpoint(f"run-{hashlib.sha256(name.encode()).hexdigest()[:8]}-{seed}")
+            checkpoint = model.checkpoint(f"run-{_short_digest(name)}-{seed}")
             preset = variants[name].preset(budget).scheduled(seed=seed)
-            ablation.runs.append(_run(model, held_out, name, preset, variants[name].parts, checkpoint))
+            ablation.runs.append(run(name, preset, variants[name].parts, checkpoint))
             ablation.save(out)
             checkpoint.unlink()
     return ablation
@@ -103,8 +131,8 @@ def _digest(*groups: Sequence[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _start(out: Path, source: Sequence[Path], target: Sequence[Path], wanted: Ablation) -> Model:
-    """Both people's faces, extracted the first time only."""
+def _start(out: Path, source: Sequence[Path], target: Sequence[Path], others: list[Path], wanted: Ablation) -> Model:
+    """Everyone's faces, extracted the first time only."""
     if (out / RESULTS).exists():
         found = Ablation.load(out)
         if (found.inputs, found.budget) != (wanted.inputs, wanted.budget):
@@ -118,24 +146,53 @@ def _start(out: Path, source: Sequence[Path], target: Sequence[Path], wanted: Ab
         model = create_pair(source, target, Path(scratch) / PAIR, consent=True, preset=wanted.budget, base=False)
         if (faces := len(model.target)) < FEWEST_FACES:
             raise AfsError(f"{target[0]}: an ablation needs {FEWEST_FACES} pictures of the target's face, not {faces}")
+        finder = MeshFinder()
+        people = model.people + [extract([one], model.masker(), limit=BASE_FACES, finder=finder) for one in others]
         if not (out / RESULTS).exists():
             wanted.save(out)
-        return Model.write(out / PAIR, model.settings, model.people)
+        return Model.write(out / PAIR, model.settings.model_copy(update={"people": len(people)}), people)
 
 
 def _notes(judge: Recogniser | None, model: Model) -> list[str]:
     if not judge:
         return [NO_JUDGE]
-    biased = any(taught(judge, model.settings, method) for method in model.settings.preset.generators)
+    biased = any(was_trained_with(judge, model.settings, method) for method in model.settings.preset.generators)
     return [f"ID is not independent: {judge.path.name} may also give the identity loss."] * biased
 
 
-def _run(model: Model, held_out: HeldOut, name: str, preset: Preset, parts: Parts, checkpoint: Path) -> Run:
-    people = [model.source, split(model.target)[0]]
-    if not preset.segmenter:
-        people = [with_masks(faces, outline_masker) for faces in people]
-    task = MethodTask(model, preset.method, people, preset, parts)
-    fit(task, preset.schedule, checkpoint, resume=checkpoint.exists(), quiet=True)
-    measures = held_out.score(find_method(preset.method).drawer(model, task.generator, people[1]), preset.segmenter)
-    parameters = sum(parameter.numel() for parameter in task.generator.parameters())
-    return Run(name=name, seed=preset.schedule.seed, parameters=parameters, measures=measures)
+class _Runner:
+    """Trains and scores one run at a time. Runs with the same batches share them, and so share the teacher's work."""
+
+    def __init__(self, model: Model, held_out: HeldOut, strips: Path) -> None:
+        self.model = model
+        self.held_out = held_out
+        self.strips = strips
+        self.people = [model.source, split(model.target)[0], *model.people[2:]]
+        self._examples: dict[object, Examples] = {}
+
+    def __call__(self, name: str, preset: Preset, parts: Parts, checkpoint: Path) -> Run:
+        people = self.people if preset.segmenter else [with_masks(faces, outline_masker) for faces in self.people]
+        settings = preset.generators[preset.method]
+        batches = (preset.method, preset.segmenter, replace(settings, generator=GeneratorConfig()))
+        task = MethodTask(self.model, preset.method, people, preset, parts, self._examples.get(batches))
+        self._examples[batches] = task.examples
+        fit(task, preset.schedule, checkpoint, resume=checkpoint.exists(), quiet=True)
+        drawer = find_method(preset.method).drawer(self.model, task.generator, people[1])
+        if preset.schedule.seed == 0:
+            strip = self.held_out.strip(drawer, preset.segmenter)
+            write_marked_picture(strip_path(self.strips, name), strip, self.model.settings.consent, overwrite=True)
+        return Run(
+            name=name,
+            seed=preset.schedule.seed,
+            parameters=sum(parameter.numel() for parameter in task.generator.parameters()),
+            measures=self.held_out.score(drawer, preset.segmenter),
+        )
+
+
+def strip_path(folder: Path, name: str) -> Path:
+    """Where the faces of the runs called `name` are shown. The digest keeps similar names apart."""
+    return folder / f"{'-'.join(re.findall(r'[a-z0-9]+', name.lower()))[:60]}-{_short_digest(name)}.png"
+
+
+def _short_digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:8]

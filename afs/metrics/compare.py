@@ -24,7 +24,7 @@ from afs.methods.registry import METHODS, find_method, learning_methods
 from afs.metrics import pictures
 from afs.metrics.added import check_fit, check_names, file_stem, write_matched
 from afs.metrics.comparison import INDEX, ORIGINAL, Comparison
-from afs.metrics.judge import NO_JUDGE, find_judge, read_gallery, same_network, taught
+from afs.metrics.judge import NO_JUDGE, find_judge, read_gallery, same_network, was_trained_with
 from afs.metrics.measures import lag, summarise
 from afs.metrics.perceptual import lpips_network
 from afs.metrics.plots import TRACES
@@ -226,7 +226,7 @@ def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, 
     if not judge:
         comparison.notes.append(NO_JUDGE)
         return
-    biased = [name for name in METHODS if taught(judge, model.settings, name)]
+    biased = [name for name in METHODS if was_trained_with(judge, model.settings, name)]
     if same_network(judge.path, own_model(ARCFACE)):
         biased += [name for name in METHODS if ARCFACE in dict(find_method(name).files)]
     comparison.judge = judge.path.name

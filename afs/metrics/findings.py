@@ -19,11 +19,17 @@ from afs.metrics.report import write_csv
 from afs.metrics.rows import Table, find_table, run_name
 
 LEVEL = 0.05
-BETTER, WORSE, NOISE, CONTROL, UNTESTED = "better", "worse", "within noise", "control", "too few seeds"
+BETTER = "better"
+WORSE = "worse"
+NOISE = "within noise"
+CONTROL = "control"
+UNTESTED = "too few seeds"
 SIGNS = {BETTER: "+", WORSE: "−"}
 KEY = (
-    f"Mean ± standard deviation over seeds. + and − mark a row that is better or worse than the control at {LEVEL:.0%}."
+    f"Mean ± its {1 - LEVEL:.0%} interval over the seeds. "
+    f"+ and − mark a row that is better or worse than the control at {LEVEL:.0%}."
 )
+COLUMNS = ["group", "model", "measure", "seeds", "mean", "sd", "ci95", "p", "verdict", "published"]
 
 
 def runs_of(ablation: Ablation, table: str | Table) -> dict[str, list[Run]]:
@@ -50,23 +56,28 @@ def p_values(values: dict[str, list[float]], control: str) -> dict[str, float]:
 
 
 def findings(ablation: Ablation, table: str | Table) -> pd.DataFrame:
-    """A line for each group and measure. `published` is the paper's figure, on other data and in other units."""
-    plan, runs, lines = find_table(table), runs_of(ablation, table), []
+    """A row for each group and measure, with `COLUMNS`.
+
+    `ci95` is half the width of the mean's t interval. `published` is the paper's figure, in other units.
+    """
+    plan = find_table(table)
+    runs = runs_of(ablation, table)
+    lines = []
     for column, measure in enumerate(plan.measures):
         values = _values(runs, measure)
-        tested, merit = p_values(values, plan.control), MEASURES[measure].merit
+        tested = p_values(values, plan.control)
+        merit = MEASURES[measure].merit
         for row in (row for row in plan.rows if row.group in values):
-            seeds, p = pd.Series(values[row.group]), tested.get(row.group, math.nan)
+            seeds = pd.Series(values[row.group])
+            p = tested.get(row.group, math.nan)
             verdict = CONTROL if row.group == plan.control else UNTESTED if math.isnan(p) else NOISE
             if p < LEVEL:
                 verdict = BETTER if merit(seeds.mean()) > merit(float(np.mean(values[plan.control]))) else WORSE
             published = row.published[column] if column < len(row.published) else math.nan
-            lines.append(
-                (row.group, row.variant.name, measure, len(seeds), seeds.mean(), seeds.std(), p, verdict, published)
-            )
-    return pd.DataFrame(
-        lines, columns=["group", "model", "measure", "seeds", "mean", "sd", "p", "verdict", "published"]
-    )
+            interval = stats.t.ppf(1 - LEVEL / 2, len(seeds) - 1) * seeds.sem()
+            figures = (len(seeds), seeds.mean(), seeds.std(), interval, p)
+            lines.append((row.group, row.variant.name, measure, *figures, verdict, published))
+    return pd.DataFrame(lines, columns=COLUMNS)
 
 
 def table_of(ablation: Ablation, table: str | Table) -> pd.DataFrame:
@@ -75,7 +86,7 @@ def table_of(ablation: Ablation, table: str | Table) -> pd.DataFrame:
     rows[find_table(table).control]["Model"] += " (control)"
     for line in findings(ablation, table).to_dict("records"):
         measure = MEASURES[line["measure"]]
-        spread = f" ± {line['sd']:.{measure.digits}f}" * (line["seeds"] > 1)
+        spread = f" ± {line['ci95']:.{measure.digits}f}" * (line["seeds"] > 1)
         cell = f"{line['mean']:z.{measure.digits}f}{spread} {SIGNS.get(line['verdict'], ' ')}"
         rows[line["group"]][measure.heading] = cell
     return pd.DataFrame(rows.values()).fillna("–")
@@ -83,7 +94,8 @@ def table_of(ablation: Ablation, table: str | Table) -> pd.DataFrame:
 
 def ablation_plot(ablation: Ablation, table: str | Table) -> Figure:
     """A dot for each seed and a bar for their mean. The band spans the control's seeds."""
-    plan, runs = find_table(table), runs_of(ablation, table)
+    plan = find_table(table)
+    runs = runs_of(ablation, table)
     measures = [measure for measure in plan.measures if _values(runs, measure)]
     figure = Figure((2.5 + 1.9 * len(measures), 1.4 + 0.3 * len(plan.rows)), layout="constrained")
     panels = figure.subplots(1, max(1, len(measures)), sharey=True, squeeze=False)[0]

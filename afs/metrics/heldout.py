@@ -7,7 +7,7 @@ import pandas as pd
 
 from afs.faces.aligned import AlignedFace, aligned_faces
 from afs.faces.extract import BATCH, outline_masker, with_masks
-from afs.faces.faceset import FaceSet, encode
+from afs.faces.faceset import FaceSet, encode, even_indices
 from afs.faces.find import MeshFinder
 from afs.media.frame import Frame
 from afs.methods.interface import Drawer
@@ -21,7 +21,9 @@ from afs.segment.segmenter import Segmenter
 from afs.swap.blend import blend
 
 HELD_OUT = 0.2  # of the target's faces: the last ones, since a frame's neighbours are nearly copies of it
-SCORED, COVERED = 48, 16  # faces, at most
+SCORED = 48  # faces, at most
+COVERED = 16
+SHOWN = (6, 2)  # in a strip: uncovered faces, and covered ones
 
 
 def split(target: FaceSet) -> tuple[FaceSet, FaceSet]:
@@ -32,7 +34,8 @@ def split(target: FaceSet) -> tuple[FaceSet, FaceSet]:
 
 def cover(faces: FaceSet, cutouts: Sequence[np.ndarray] = ()) -> tuple[FaceSet, list[np.ndarray]]:
     """The faces behind the cut-outs, or else behind drawn hands and things, and the true mask of what is hidden."""
-    rng, bank = np.random.default_rng(0), Occluders(things=list(cutouts)) if cutouts else Occluders.draw(8)
+    rng = np.random.default_rng(0)
+    bank = Occluders(things=list(cutouts)) if cutouts else Occluders.draw(8)
     scenes = []
     for i, (crop, points, visible) in enumerate(zip(faces.crops(SIZE), faces.points, faces.visible, strict=True)):
         scenes.append(scene := Scene(Example(crop, points, visible, visible), rng))
@@ -47,7 +50,8 @@ class HeldOut:
             segmenter: [aligned_faces(with_masks(part, masker), SIZE) for part in (faces, covered)]
             for segmenter, masker in ((True, Segmenter().visible), (False, outline_masker))
         }
-        self._finder, self._points = MeshFinder(), faces.points
+        self._finder = MeshFinder()
+        self._points = faces.points
         self.scorer = Scorer(self._measured(list(faces.crops(SIZE))))
 
     def score(self, draw: Drawer, segmenter: bool) -> dict[str, float]:
@@ -60,11 +64,16 @@ class HeldOut:
         table = pd.concat([self.scorer(self._measured(_swapped(draw, plain))), pd.DataFrame(behind)])
         return {name: round(value.mean, 4) for name, value in summarise(table).items()}
 
+    def strip(self, draw: Drawer, segmenter: bool) -> np.ndarray:
+        """Some of the faces above their swaps, as one RGB image. It must be marked before it is shown."""
+        groups = zip(self._faces[segmenter], SHOWN, strict=True)
+        faces = [group[i] for group, count in groups for i in even_indices(len(group), count)]
+        return np.vstack([np.hstack([face.patch for face in faces]), np.hstack(_swapped(draw, faces))])
+
     def _measured(self, crops: list[np.ndarray]) -> list[MeasuredFace]:
         pairs = zip(map(Frame.from_rgb, crops), SIZE * self._points, strict=True)
-        return [
-            MeasuredFace.at(frame, place, self._finder, passes=1) for frame, place in pairs
-        ]  # quicker, and alike for all rows
+        # One pass of the landmarks is quicker, and is the same for all rows.
+        return [MeasuredFace.at(frame, place, self._finder, passes=1) for frame, place in pairs]
 
 
 def _swapped(draw: Drawer, faces: list[AlignedFace]) -> list[np.ndarray]:

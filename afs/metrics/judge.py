@@ -38,7 +38,7 @@ def same_network(a: Path | None, b: Path | None) -> bool:
     return bool(a and b and filecmp.cmp(a, b, shallow=False))
 
 
-def taught(judge: Recogniser, settings: Settings, method: str) -> bool:
+def was_trained_with(judge: Recogniser, settings: Settings, method: str) -> bool:
     """Whether the identity loss (Eq. 12) of the model's `method` may have used the recogniser `judge`."""
     own = settings.preset.generators.get(method)
     if not own or not own.losses.identity:

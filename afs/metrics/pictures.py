@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from afs.consent import Consent
 from afs.faces.align import alignment, crop, resize, upright
-from afs.faces.faceset import evenly
+from afs.faces.faceset import even_indices
 from afs.media import label
 from afs.media.frame import Frame, YuvFrame
 from afs.media.reader import Media, open_media
@@ -84,7 +84,7 @@ class Strip:
     def __init__(self, folder: Path, comparison: Comparison, seen: Sequence[int]) -> None:
         self._folder = folder
         self._comparison = comparison
-        self._moments = {seen[i] for i in evenly(len(seen), MOMENTS)}
+        self._moments = {seen[i] for i in even_indices(len(seen), MOMENTS)}
         self._columns = {"source": [_source(folder, comparison, FACE)] * len(self._moments)}
 
     def add(self, index: int, frames: Mapping[str, Frame]) -> None:

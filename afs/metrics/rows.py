@@ -6,7 +6,7 @@ from typing import Any
 from afs.errors import AfsError
 from afs.nets.config import AdaINConfig, GeneratorConfig, LossWeights, STAMConfig
 from afs.parts import BUILT_IN, Parts
-from afs.presets import PRESETS, Losses, MethodSettings, Preset, Schedule
+from afs.presets import LATENT_WEIGHT, PRESETS, Losses, MethodSettings, Preset, Schedule, with_teacher
 
 # Small enough for a lesson. VGG and a recogniser would cost more than the generator, so those losses are off.
 _SMALL = MethodSettings(
@@ -14,7 +14,10 @@ _SMALL = MethodSettings(
     Losses(adversarial=0, perceptual=0, style=0, identity=0, gradient=1, structure=0.15),
     batch=4,
 )
-CLASSROOM = Preset(_SMALL, _SMALL, Schedule(steps=400, rate=2e-3), method="amazingfs", faces=200)
+_TAUGHT = with_teacher(_SMALL, GeneratorConfig(size=64, dim=32, max_width=64, latent=64, fold=2))
+CLASSROOM = Preset(
+    replace(_TAUGHT, batch=8, muon=0.4), _SMALL, Schedule(steps=250, rate=2e-3), method="amazingfs", faces=200
+)
 BUDGETS = {"classroom": CLASSROOM, "paper": PRESETS["paper"].scheduled(steps=300_000)}  # section 4.2
 
 
@@ -28,7 +31,11 @@ class Variant:
     segmenter: bool = True
     multi_scale: bool = True
     method: str = "amazingfs"  # or "guided"
-    gan: bool | None = None  # None: as the budget has it
+    # None leaves each of the next four as the budget has it.
+    gan: bool | None = None
+    teacher: bool | None = None
+    latent_loss: bool | None = None
+    normalised: bool | None = None
     parts: Parts = BUILT_IN
 
     def preset(self, budget: Preset) -> Preset:
@@ -36,11 +43,17 @@ class Variant:
         if self.method not in budget.generators:
             raise AfsError(f"{self.name}: an ablation trains {' or '.join(budget.generators)}, not {self.method}")
         settings = budget.generators[self.method]
-        generator = replace(settings.generator, stam=self.stam, adain=self.adain, multi_scale=self.multi_scale)
+        normalise = bool(settings.generator.stam and settings.generator.stam.normalise)
+        stam = self.stam and replace(self.stam, normalise=self.stam.normalise or normalise)
+        generator = replace(settings.generator, stam=stam, adain=self.adain, multi_scale=self.multi_scale)
         losses = settings.losses
         if self.gan is not None:
             losses = replace(losses, adversarial=LossWeights().adversarial if self.gan else 0)
-        changed: dict[str, Any] = {self.method: replace(settings, generator=generator, losses=losses)}
+        if self.latent_loss is not None:
+            losses = replace(losses, latent=LATENT_WEIGHT * self.latent_loss)
+        switches: dict[str, Any] = {"teacher": self.teacher, "normalised": self.normalised}
+        switches = {name: value for name, value in switches.items() if value is not None}
+        changed: dict[str, Any] = {self.method: replace(settings, generator=generator, losses=losses, **switches)}
         return replace(budget, method=self.method, segmenter=self.segmenter, **changed)
 
 
@@ -67,7 +80,13 @@ def _strategies(name: str, stam: bool = False, adain: bool = False, seg: bool = 
     return Variant(name, STAMConfig() if stam else None, AdaINConfig() if adain else None, seg, scales)
 
 
-FULL, NO_STAM, NO_ADAIN = Variant("full model"), Variant("no STAM", stam=None), Variant("no AdaIN", adain=None)
+def _additions(name: str, teacher: bool = True, latent_loss: bool = True, normalised: bool = True) -> Variant:
+    return Variant(name, teacher=teacher, latent_loss=latent_loss, normalised=normalised)
+
+
+FULL = Variant("full model")
+NO_STAM = Variant("no STAM", stam=None)
+NO_ADAIN = Variant("no AdaIN", adain=None)
 # The figures are from Electronics 13(15), 2986 (2024).
 TABLES = {
     "3": Table(
@@ -135,6 +154,23 @@ TABLES = {
             Row("iv", Variant("guide, with GAN", method="guided", gan=True)),
         ),
         "i",
+    ),
+    "teacher": Table(
+        "Our additions to the training",
+        ("id", "expression", "mouth_r", "mouth_gain"),
+        (
+            Row("I", _additions("all three")),
+            Row("II", _additions("no teacher", teacher=False)),
+            Row("III", _additions("no latent loss", latent_loss=False)),
+            Row("IV", _additions("plain crops", normalised=False)),
+        ),
+        "I",
+    ),
+    "parts": Table(
+        "STAM and AdaIN+, each taken away",
+        ("id", "id_target", "pose", "expression", "ssim"),
+        (Row("1", FULL), Row("2", NO_STAM), Row("3", NO_ADAIN)),
+        "1",
     ),
 }
 BUILT_IN_VARIANTS = tuple(row.variant for table in TABLES.values() for row in table.rows)

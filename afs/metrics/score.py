@@ -9,7 +9,7 @@ import pandas as pd
 
 from afs.errors import AfsError
 from afs.faces.extract import Masker
-from afs.faces.faceset import FaceSet, evenly
+from afs.faces.faceset import FaceSet, even_indices
 from afs.faces.find import MeshFinder
 from afs.faces.likeness import PersonChooser
 from afs.faces.recognise import Recogniser
@@ -50,7 +50,7 @@ class Track:
     def measured(self) -> set[int]:
         """The numbers of the frames to measure."""
         seen = list(self.places)
-        starts = evenly(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
+        starts = even_indices(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
         return {index for start in starts for index in seen[start : start + RUN_FRAMES]}
 
     def faces_in(self, frames: Iterable[Frame]) -> list[MeasuredFace]:
@@ -118,7 +118,7 @@ class Scorer:
 
     def _sample(self, most: int) -> list[int]:
         seen = list(self._points)
-        return [seen[i] for i in evenly(len(seen), most)]
+        return [seen[i] for i in even_indices(len(seen), most)]
 
     def _faces(self, indices: list[int]) -> tuple[list[np.ndarray], list[np.ndarray]]:
         return [self.original[i].crop for i in indices], [self._points[i] for i in indices]

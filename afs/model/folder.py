@@ -111,7 +111,7 @@ class Model:
         if given != recorded:
             raise AfsError(
                 f"{self.folder}: was made with {recorded}, but is opened with {given}. "
-                "Open it from Python with the same parts: Model(folder, parts=Parts(...))"
+                "Open it from Python with the same parts: afs.load(folder, parts=afs.Parts(...))"
             )
 
     def segmenter(self) -> Segmenter:

@@ -12,7 +12,7 @@ from typing import Any
 from afs.presets import PRESETS
 
 Json = dict[str, Any]
-BATCH_SETTINGS = ("batch", "progressive", "focus", "background", "noise", "matched")
+BATCH_SETTINGS = ("batch", "progressive", "focus", "background", "noise")
 
 
 def upgrade_preset(old: Json) -> Json:
@@ -29,7 +29,8 @@ def upgrade_preset(old: Json) -> Json:
         current = PRESETS["studio" if generator["size"] > 128 else "quick"]
         return new | {"method": "guided", "guided": own, "amazingfs": asdict(current.amazingfs)}
     # `guided` gets the same sizes, because the -style checkpoints in the folder were built from them.
-    unsupervised = own | {"losses": losses | {"latent": 0.0}, "matched": 0.0}
+    unsupervised = own | {"losses": losses | {"latent": 0.0}}
+    own["teacher"] = bool(old.get("matched"))  # the teacher's pairs take the place of matched faces
     return new | {"method": "amazingfs", "amazingfs": own, "guided": unsupervised}
 
 

@@ -10,6 +10,7 @@ class STAMConfig:
     spatial: bool = True  # Table 4: SAM
     parallel: bool = True  # Table 4: parallel, or else in cascade
     recalibrate: bool = True  # Table 4: W in Eq. 1
+    normalise: bool = False  # standardise the input of each σ, so that the gates cannot saturate; the paper does not
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class GeneratorConfig:
     stam: STAMConfig | None = STAMConfig()  # Table 6
     adain: AdaINConfig | None = AdaINConfig()  # Tables 5 and 6
     multi_scale: bool = True  # Table 6: an image and a discriminator at every scale, or only at the last
+    residual_encoder: bool = False  # a residual block after each Conv2DBlock; the paper has none
     fold: int = 1  # pack fold x fold pixels into channels, so that each layer has fewer positions; the paper has 1
 
     @property

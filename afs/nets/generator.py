@@ -21,9 +21,12 @@ BlockFactory = Callable[[int], nn.Module]  # makes a block for feature maps with
 class Encoder(nn.Module):
     """Four Conv2DBlocks, each halving the feature map. Returns all four maps, finest first."""
 
-    def __init__(self, inputs: int, widths: list[int]) -> None:
+    def __init__(self, inputs: int, widths: list[int], residual: bool = False) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(conv_block(a, b, stride=2) for a, b in pairwise([inputs, *widths]))
+        self.blocks = nn.ModuleList()
+        for a, b in pairwise([inputs, *widths]):
+            block = conv_block(a, b, stride=2)
+            self.blocks.append(block.append(ResidualBlock(b)) if residual else block)
 
     def forward(self, x: Tensor) -> list[Tensor]:
         features = []
@@ -44,7 +47,10 @@ class Inter(nn.Module):
         self.upscale = upscale_block(channels, channels)
 
     def forward(self, x: Tensor, joined: Tensor | None = None) -> Tensor:
-        latent = self.squeeze(x)
+        return self.unsqueeze(self.squeeze(x), joined)
+
+    def unsqueeze(self, latent: Tensor, joined: Tensor | None = None) -> Tensor:
+        """From the latent vectors back to a feature map."""
         if joined is not None:
             latent = torch.cat([latent, joined.expand(len(latent), -1)], 1)
         return self.upscale(self.expand(latent).contiguous(memory_format=torch.channels_last))
@@ -86,7 +92,7 @@ class Generator(nn.Module):
         super().__init__()
         self.config = config
         widths = config.widths
-        self.encoder = Encoder(self.input_channels * config.fold**2, widths)
+        self.encoder = Encoder(self.input_channels * config.fold**2, widths, config.residual_encoder)
         side = config.size // config.fold // 16
         self.inter = Inter(widths[-1], side, config.latent, joined=0 if config.adain else widths[-1])
         steps = list(pairwise([*reversed(widths), widths[0]]))  # 8 dim -> 4 dim -> 2 dim -> dim -> dim
@@ -121,7 +127,11 @@ class Generator(nn.Module):
         Returns:
             An image (B, 3, size, size) for each of those sizes.
         """
-        h = self._bottleneck(self.encoder(self._fold(x)), y)
+        return self.decode(self.latent(x), y, scales)
+
+    def decode(self, latent: Tensor, y: list[Tensor], scales: int = 4) -> list[Tensor]:
+        """The second half of `forward`: from the result of `latent` to the images."""
+        h = self._first_map(latent, y)
         maps = []
         for stage, identity in zip(self.stages[: self._depth(scales)], reversed(y), strict=False):
             h = stage(h, identity)
@@ -135,9 +145,9 @@ class Generator(nn.Module):
     def _fold(self, x: Tensor) -> Tensor:
         return F.pixel_unshuffle(x, self.config.fold).contiguous(memory_format=torch.channels_last)
 
-    def _bottleneck(self, features: list[Tensor], y: list[Tensor]) -> Tensor:
+    def _first_map(self, latent: Tensor, y: list[Tensor]) -> Tensor:
         """Without AdaIN+, the identity reaches the decoder through the latent."""
-        return self.inter(features[-1], None if self.config.adain else y[-1].mean((2, 3)))
+        return self.inter.unsqueeze(latent, None if self.config.adain else y[-1].mean((2, 3)))
 
     def _depth(self, scales: int) -> int:
         """How many decoder stages it takes to draw `scales` images. The first stages may draw none."""

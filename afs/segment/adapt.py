@@ -9,7 +9,7 @@ import numpy as np
 
 from afs.annotate.labels import Label
 from afs.errors import AfsError
-from afs.faces.faceset import evenly
+from afs.faces.faceset import even_indices
 from afs.faces.mesh import outline_mask, regions, sample, to_atlas
 from afs.presets import Schedule
 from afs.segment.examples import Example, labelled_examples, to_bytes
@@ -57,7 +57,7 @@ def adapt(
         logging.getLogger(__name__).warning("left out %s", error)
     if not len(crops):
         raise AfsError("the segmenter has no faces to adapt to")
-    chosen = evenly(len(crops), FRAMES)
+    chosen = even_indices(len(crops), FRAMES)
     crops = crops[chosen]
     points = points[chosen]
     pseudo = pseudo_labelled(crops, points, segmenter.visible(crops, points))

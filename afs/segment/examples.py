@@ -15,7 +15,7 @@ from afs.faces.find import Finder, MeshFinder
 from afs.faces.mesh import outline_mask
 from afs.media.frame import Frame
 from afs.media.reader import open_media
-from afs.segment.inputs import SIZE, landmark_cues
+from afs.segment.inputs import SIZE, landmark_channels
 
 CHEEKS_AND_NOSE = [50, 101, 118, 205, 280, 330, 347, 425, 5, 195, 197, 9]
 
@@ -30,7 +30,7 @@ class Example:
 
     @cached_property
     def cues(self) -> np.ndarray:
-        return landmark_cues(self.points)
+        return landmark_channels(self.points)
 
     @cached_property
     def skin(self) -> np.ndarray:

@@ -23,7 +23,7 @@ def fixed_point(pixels: np.ndarray) -> np.ndarray:
     return ((np.asarray(pixels)[..., :2] - 0.5) * 2**SHIFT).round().astype(np.int32)
 
 
-def landmark_cues(points: np.ndarray) -> np.ndarray:
+def landmark_channels(points: np.ndarray) -> np.ndarray:
     """Draw landmarks (468, 3), in crop units, as uint8 (SIZE, SIZE, 3).
 
     The channels are the filled outline, the filled eyes and mouth, and the lines of the brows and nose.
@@ -41,7 +41,7 @@ def network_input(crops: Sequence[np.ndarray] | np.ndarray, cues: Sequence[np.nd
 
     Args:
         crops: Aligned faces, uint8 (B, SIZE, SIZE, 3).
-        cues: Their `landmark_cues`, with the same shape.
+        cues: Their `landmark_channels`, with the same shape.
 
     Returns:
         float32 (B, CHANNELS, SIZE, SIZE).

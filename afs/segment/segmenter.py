@@ -15,7 +15,7 @@ from afs.files import DATA, own_model
 from afs.media.frame import Frame
 from afs.model.checkpoint import Progress, load_checkpoint, read_checkpoint, save_checkpoint
 from afs.nets.segmenter import AmazingSeg
-from afs.segment.inputs import SIZE, landmark_cues, network_input
+from afs.segment.inputs import SIZE, landmark_channels, network_input
 from afs.segment.network import SIZES
 from afs.tensors import best_device, mixed_precision
 
@@ -48,7 +48,7 @@ class Segmenter:
         masks = np.empty((len(crops), SIZE, SIZE), np.float32)
         for start in range(0, len(crops), BATCH):
             part = slice(start, start + BATCH)
-            inputs = network_input(crops[part], [landmark_cues(face) for face in points[part]]).to(self.device)
+            inputs = network_input(crops[part], [landmark_channels(face) for face in points[part]]).to(self.device)
             with torch.inference_mode(), mixed_precision(self.device):
                 masks[part] = self.network(inputs)[:, 0].float().sigmoid().minimum(inputs[:, 3]).cpu().numpy()
         return masks

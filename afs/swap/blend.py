@@ -6,7 +6,7 @@ import numpy as np
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask, pixel_centres, sample
-from afs.faces.shape import turn
+from afs.faces.shape import yaw_pitch
 
 SHARPEN = 0.35  # strength of the unsharp mask
 CUBIC_BELOW = 400  # side of a crop in frame pixels; below it, linear interpolation would visibly blur the hair
@@ -17,7 +17,7 @@ FADE = (42.0, 58.0)  # degrees of yaw between which the swap fades out: the land
 
 def opacity(points: np.ndarray) -> float:
     """The swap's strength from 1 down to 0, by the yaw of the landmarks `points` (468, 3)."""
-    return float(np.interp(abs(turn(points)[0]), FADE, (1, 0)))
+    return float(np.interp(abs(yaw_pitch(points)[0]), FADE, (1, 0)))
 
 
 def sharpen(face: np.ndarray, side: float) -> np.ndarray:

@@ -10,7 +10,7 @@ from afs.faces.faceset import FaceSet
 from afs.faces.find import Finder, make_finder, same_place
 from afs.faces.likeness import PersonChooser
 from afs.faces.recognise import Recogniser
-from afs.faces.track import steady, track
+from afs.faces.track import smooth_landmarks, track
 from afs.media.frame import Frame
 from afs.media.reader import Media
 from afs.model.folder import Model
@@ -58,7 +58,7 @@ def track_targets(
 ) -> Iterator[TrackedTargets]:
     """Read `media` once, and yield each frame with every chooser's smoothed landmarks. No face appears twice."""
     streams = _copies(media.frames(), len(choosers))
-    tracks = [steady(track(*arguments)) for arguments in zip(streams, finders, choosers, strict=True)]
+    tracks = [smooth_landmarks(track(*arguments)) for arguments in zip(streams, finders, choosers, strict=True)]
     for tracked in zip(*tracks, strict=True):
         frame = tracked[0].frame
         yield frame, _without_duplicates(frame, [target.points for target in tracked], choosers)

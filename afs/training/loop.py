@@ -15,6 +15,7 @@ from tqdm import tqdm
 from afs.model.checkpoint import Progress, diverged, load_checkpoint, save_checkpoint
 from afs.presets import Schedule
 from afs.tensors import mixed_precision
+from afs.training.optimiser import Optimiser
 from afs.training.processes import Processes
 
 REPORT_SECONDS = 1.0
@@ -33,6 +34,10 @@ class Task(nn.Module):
         """
         raise NotImplementedError
 
+    def optimiser(self, parameters: list[Tensor], betas: tuple[float, float]) -> Optimiser:
+        """Plain Adam, unless a task chooses otherwise."""
+        return Optimiser(parameters, betas)
+
 
 # Called about once a second. Returning True pauses the training, which `resume` takes up again.
 Watcher = Callable[[Progress, Task], bool | None]
@@ -49,7 +54,7 @@ def fit(
     after_save: Callable[[Progress, Task], None] | None = None,
     quiet: bool = False,
 ) -> Progress:
-    """Train `task` in place with Adam.
+    """Train `task` in place.
 
     Args:
         task: The networks, data and losses.
@@ -72,8 +77,8 @@ def fit(
         if isinstance(layer, nn.Conv2d):
             layer.to(memory_format=torch.channels_last)
     parameters = [parameter for parameter in task.parameters() if parameter.requires_grad]
-    adam = torch.optim.Adam(parameters, schedule.rate, schedule.betas, fused=True)
-    progress = load_checkpoint(checkpoint, task, adam) if resume and checkpoint else Progress()
+    optimiser = task.optimiser(parameters, schedule.betas)
+    progress = load_checkpoint(checkpoint, task, optimiser) if resume and checkpoint else Progress()
     if extend or not resume:
         progress.extend(schedule.seconds, schedule.steps)
     else:
@@ -84,7 +89,7 @@ def fit(
     def save() -> None:
         nonlocal saved_step
         if checkpoint and processes.is_main and saved_step != progress.step:
-            save_checkpoint(checkpoint, task, progress, adam)
+            save_checkpoint(checkpoint, task, progress, optimiser)
             saved_step = progress.step
 
     recent: dict[str, list[Tensor]] = defaultdict(list)
@@ -95,15 +100,13 @@ def fit(
     bar = tqdm(total=1.0, initial=progress.fraction, bar_format=BAR, disable=hidden or None)
     with bar, _saving_on(KeyboardInterrupt, save, progress, since=progress.step):
         while progress.fraction < 1 and not paused:
-            adam.param_groups[0]["lr"] = schedule.learning_rate(progress.step, progress.position)
             rng = np.random.default_rng([schedule.seed, progress.step, processes.accelerator.process_index])
             with mixed_precision(processes.device):
                 losses = shared(rng, progress.peak_position)
             processes.accelerator.backward(losses["total"])
             if schedule.clip:
                 nn.utils.clip_grad_norm_(parameters, schedule.clip)
-            adam.step()
-            adam.zero_grad()
+            optimiser.descend(schedule.learning_rate(progress.step, progress.position))
             for name, value in losses.items():
                 recent[name].append(value.detach().float())
 

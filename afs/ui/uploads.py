@@ -12,7 +12,7 @@ from afs.errors import AfsError
 from afs.faces.align import alignment, crop, resize
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import extent
-from afs.faces.lineup import line_up
+from afs.faces.lineup import numbered_faces
 from afs.media.inline import picture_url
 from afs.media.reader import open_media
 from afs.model.settings import INDEX
@@ -39,7 +39,7 @@ def inspect(path: Path, name: str, policy: Policy, content_filter: ContentFilter
     media = open_media(path, policy.media)
     if content_filter:
         content_filter.check(media)
-    if not (people := line_up(media, MeshFinder())):
+    if not (people := numbered_faces(media, MeshFinder())):
         raise AfsError(f"{path}: no face found. It should be well lit, and turned to the camera")
     pictures = [picture_url(crop(people.frame, alignment(points), THUMBNAIL)) for points in people.faces]
     largest = int(np.argmax([extent(points)[1] for points in people.faces])) + 1

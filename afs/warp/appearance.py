@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from afs.faces.faceset import FaceSet
 from afs.faces.landmarks import eye_gap
-from afs.faces.shape import attitude, frontal, rest_shape
+from afs.faces.shape import frontal, neutral_shape, pose_expression
 from afs.warp.texture import merge, unwrap
 
 VIEWS = 8  # at most
@@ -19,26 +19,26 @@ VIEW_SIGMA = 0.5  # width of a view's Gaussian weight over pose and expression
 @dataclass(frozen=True)
 class Appearance:
     textures: np.ndarray  # (K, S, S, 3) uint8
-    attitudes: np.ndarray  # (K, 4): see `afs.faces.shape.attitude`
+    pose_expressions: np.ndarray  # (K, 4): see `afs.faces.shape.pose_expression`
     members: list[np.ndarray]  # indices of the faces averaged into each view
     rest: np.ndarray  # (468, 3): the neutral frontal shape
 
     @classmethod
     def of(cls, faces: FaceSet, size: int | None = None) -> "Appearance":
         """Build the views of `faces`. Textures have side `size`, by default that of the largest crop used."""
-        attitudes = np.array([attitude(points) for points in faces.points])
+        pose_expressions = np.array([pose_expression(points) for points in faces.points])
         penalties = _penalties(faces)
-        members = _views(attitudes, penalties)
+        members = _views(pose_expressions, penalties)
         crops = {i: faces.crop(i) for i in np.concatenate(members)}
         size = size or max(len(crop) for crop in crops.values())
         unwrapped = {i: unwrap(crop, faces.points[i], faces.visible[i], size) for i, crop in crops.items()}
         textures = merge([[unwrapped[i] for i in view] for view in members])
-        rest = rest_shape(faces.points[penalties <= np.median(penalties) + 0.5])
-        return cls(textures, np.array([attitudes[view].mean(0) for view in members]), members, rest)
+        rest = neutral_shape(faces.points[penalties <= np.median(penalties) + 0.5])
+        return cls(textures, np.array([pose_expressions[view].mean(0) for view in members]), members, rest)
 
     def weights(self, wanted: np.ndarray) -> np.ndarray:
         """Blend weights (K,) for a pose and expression (4,). They vary continuously, so the face does not jump."""
-        distances = np.square((self.attitudes - wanted) / VIEW_SIGMA).sum(1) / 2
+        distances = np.square((self.pose_expressions - wanted) / VIEW_SIGMA).sum(1) / 2
         weights = (np.exp(distances.min() - distances) - 0.1).clip(0)
         return weights / weights.sum()
 
@@ -54,8 +54,13 @@ class Appearance:
 
 def portrait(faces: FaceSet) -> np.ndarray:
     """The person's crop that is nearest to frontal, neutral, unoccluded and open-eyed."""
-    from_neutral = np.linalg.norm([attitude(points) for points in faces.points], axis=1)
-    return faces.crop(int((from_neutral + _penalties(faces)).argmin()))
+    return faces.crop(portrait_index(faces))
+
+
+def portrait_index(faces: FaceSet) -> int:
+    """Which of `faces` is their `portrait`."""
+    from_neutral = np.linalg.norm([pose_expression(points) for points in faces.points], axis=1)
+    return int((from_neutral + _penalties(faces)).argmin())
 
 
 def _penalties(faces: FaceSet) -> np.ndarray:
@@ -68,15 +73,15 @@ def _penalties(faces: FaceSet) -> np.ndarray:
     ).clip(0)
 
 
-def _views(attitudes: np.ndarray, penalties: np.ndarray) -> list[np.ndarray]:
+def _views(pose_expressions: np.ndarray, penalties: np.ndarray) -> list[np.ndarray]:
     """Cluster the good faces by pose and expression, and take the best of each cluster."""
     good = np.flatnonzero(penalties <= penalties.min() + 1.2)
     if len(good) == 1:
         return [good]
-    tree = linkage(attitudes[good], "complete")
+    tree = linkage(pose_expressions[good], "complete")
     groups = min(fcluster(tree, 0.6, "distance"), fcluster(tree, VIEWS, "maxclust"), key=np.max)
     views = []
     for group in (good[groups == number] for number in np.unique(groups)):
-        cost = np.linalg.norm(attitudes[group] - attitudes[group].mean(0), axis=1) + penalties[group]
+        cost = np.linalg.norm(pose_expressions[group] - pose_expressions[group].mean(0), axis=1) + penalties[group]
         views.append(group[np.argsort(cost)[:FRAMES]])
     return views

@@ -89,7 +89,7 @@ def inpaint(image: np.ndarray, keep: np.ndarray) -> np.ndarray:
     return keep * image + (1 - keep) * cv2.blur(resize(coarse, len(image)), (3, 3))
 
 
-def grade(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
+def match_contrast(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Match the saturation and contrast of `textures` to those of `like`. Both are uint8 (K, S, S, 3).
 
     Relighting is only a gain. Alone, it would leave pink lips in a black-and-white film, black brows in a hazy

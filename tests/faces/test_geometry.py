@@ -6,12 +6,12 @@ from scipy.spatial.transform import Rotation
 from skimage.transform import SimilarityTransform
 
 from afs.faces.align import Similarity, alignment, crop, umeyama
-from afs.faces.fan import lift
+from afs.faces.fan import lift_to_mesh
 from afs.faces.landmarks import EYES, IBUG_68, LIPS, gap, mean_face
 from afs.faces.mesh import outline_mask, pixel_centres, warp_maps, with_ring
-from afs.faces.shape import rest_shape, shut, turn, wanted_shape
+from afs.faces.shape import eye_closure, neutral_shape, swapped_shape, yaw_pitch
 from afs.media.frame import Frame
-from afs.warp.texture import grade, inpaint
+from afs.warp.texture import inpaint, match_contrast
 
 MEAN = mean_face().points
 SMILE, JAW = mean_face().expressions
@@ -36,7 +36,7 @@ def test_alignment_undoes_roll_scale_and_shift_at_any_yaw(roll, scale, yaw):
     points = posed(MEAN, yaw, roll, scale)
     aligned = alignment(points)(points)
     np.testing.assert_allclose(aligned[:, :2], posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))[:, :2], atol=1e-6)
-    np.testing.assert_allclose(turn(aligned), [yaw, 0], atol=1e-4)
+    np.testing.assert_allclose(yaw_pitch(aligned), [yaw, 0], atol=1e-4)
 
 
 @pytest.mark.parametrize("scale", [60, 380])
@@ -60,14 +60,14 @@ def test_a_mesh_warp_between_shifted_faces_is_that_shift_with_no_holes():
 def test_the_wanted_shape_has_the_sources_shape_and_the_targets_mouth():
     broad = (MEAN - 0.5) * (1.1, 1, 1) + 0.5
     target = posed(MEAN + JAW, yaw=20)
-    wanted = wanted_shape(target, broad, MEAN)
+    wanted = swapped_shape(target, broad, MEAN)
     assert gap(wanted, LIPS) == pytest.approx(gap(target, LIPS))
     np.testing.assert_allclose(wanted, posed(broad + JAW, yaw=20), atol=1.5)
 
 
 def test_one_smiling_photo_gives_a_shape_at_rest():
     smiling = MEAN + SMILE + JAW
-    rest = rest_shape(posed(smiling, roll=15)[None])
+    rest = neutral_shape(posed(smiling, roll=15)[None])
     assert gap(rest, LIPS) < 0.01
     assert np.abs(rest - MEAN).mean() < 0.4 * np.abs(smiling - MEAN).mean()
 
@@ -76,16 +76,16 @@ def test_an_eye_is_shut_by_its_gap_or_by_its_lashes():
     winking = MEAN.copy()
     winking[EYES[0][0]] = winking[EYES[0][1]]
     skin = np.full((128, 128, 3), 180, np.uint8)
-    assert shut(skin, winking, MEAN).tolist() == [1, 0]
+    assert eye_closure(skin, winking, MEAN).tolist() == [1, 0]
     skin[round(128 * MEAN[374, 1]) - 1 :, 64:] = 30  # lashes on the lower edge of the other eye
-    assert shut(skin, MEAN, MEAN).tolist() == [0, 1]
+    assert eye_closure(skin, MEAN, MEAN).tolist() == [0, 1]
 
 
 def test_68_flat_points_are_lifted_to_the_whole_turned_face():
     points = posed(MEAN, yaw=25, roll=10)
-    lifted = lift(points[IBUG_68, :2])
+    lifted = lift_to_mesh(points[IBUG_68, :2])
     np.testing.assert_allclose(lifted[:, :2], points[:, :2], atol=1e-6)
-    np.testing.assert_allclose(turn(lifted), turn(points), atol=1e-4)
+    np.testing.assert_allclose(yaw_pitch(lifted), yaw_pitch(points), atol=1e-4)
 
 
 def test_what_is_inpainted_leaves_no_trace():
@@ -99,6 +99,6 @@ def test_what_is_inpainted_leaves_no_trace():
 def test_matching_contrast_to_a_grey_film_removes_differences_of_hue():
     lips = np.full((1, 128, 128, 3), (180, 140, 120), np.uint8)
     lips[:, 60:70, 50:80] = 200, 80, 110
-    logs = np.log(grade(lips, lips[..., :1].repeat(3, 3)) + 24.0)
+    logs = np.log(match_contrast(lips, lips[..., :1].repeat(3, 3)) + 24.0)
     assert np.ptp(logs[..., 0] - logs[..., 1]) < 0.02
-    assert np.array_equal(grade(lips, lips), lips)
+    assert np.array_equal(match_contrast(lips, lips), lips)

@@ -11,9 +11,9 @@ from afs.faces.extract import extract, outline_masker
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import extent, mean_face
 from afs.faces.likeness import PersonChooser
-from afs.faces.lineup import line_up
+from afs.faces.lineup import numbered_faces
 from afs.faces.recognise import Recogniser
-from afs.faces.track import TrackedFrame, steady, track
+from afs.faces.track import TrackedFrame, smooth_landmarks, track
 from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.media.writer import MarkedWriter
@@ -60,7 +60,7 @@ def test_smoothing_reduces_jitter_without_lag_and_keeps_a_blink():
     truth = 200 * mean_face().points + np.arange(40)[:, None, None] * np.array([3, 1, 0])
     truth[20, 159, 1] += 8
     noisy = truth + np.random.default_rng(0).normal(0, 0.25, truth.shape)
-    steadied = np.array([s.points for s in steady(TrackedFrame(None, points) for points in noisy)])
+    steadied = np.array([s.points for s in smooth_landmarks(TrackedFrame(None, points) for points in noisy)])
     assert steadied.shape == truth.shape
     assert (steadied - truth)[2:-2].std() < 0.6 * 0.25
     assert np.abs((steadied - truth).mean((0, 1))).max() < 0.01
@@ -72,5 +72,5 @@ def test_the_face_asked_for_is_the_one_in_the_line_up_though_another_shows_first
     with MarkedWriter(tmp_path / "two.mp4", None, require_consent(True)) as writer:
         for pair in [(BLANK, BLANK)] * 3 + [(BLANK, actor)] * 6 + [(other, actor)] * 12:
             writer.write(Frame.from_rgb(np.hstack(pair)))
-    assert len(line_up(open_media(tmp_path / "two.mp4"), MeshFinder()).faces) == 2
+    assert len(numbered_faces(open_media(tmp_path / "two.mp4"), MeshFinder()).faces) == 2
     assert [len(extract([tmp_path / "two.mp4"], outline_masker, face=number)) for number in (1, 2)] == [12, 18]

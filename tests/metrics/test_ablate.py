@@ -10,11 +10,14 @@ from afs.cli import main
 from afs.demo import PORTRAITS
 from afs.errors import AfsError
 from afs.faces.aligned import DrawnFace
+from afs.files import copy_file
+from afs.media.verify import verify
 from afs.metrics.ablate import ablate
 from afs.metrics.ablation import Ablation, Run
 from afs.metrics.findings import findings, table_of, write_findings
 from afs.metrics.heldout import HeldOut, split
 from afs.metrics.rows import BUDGETS, CLASSROOM, TABLES, Variant, own_table, run_name
+from afs.model.folder import Model
 from afs.parts import Parts
 from tests.training.test_parts import Gate, OtherGate
 
@@ -24,7 +27,7 @@ ROWS = [row for table in TABLES.values() for row in table.rows]
 @pytest.mark.parametrize("budget", BUDGETS.values())
 def test_each_model_is_run_once_and_no_table_repeats_one(budget):
     names = {row.variant.preset(budget): run_name(row.variant, budget) for row in ROWS}
-    assert len(names) == len(set(names.values())) == 25
+    assert len(names) == len(set(names.values())) == (28 if budget == CLASSROOM else 29)
     for key, table in TABLES.items():
         presets = {row.variant.preset(budget) for row in table.rows}
         assert len(presets) == len(table.rows)
@@ -43,7 +46,7 @@ def test_only_differences_beyond_the_seeds_noise_are_claimed():
     verdicts = findings(ablation, "5").groupby("measure").verdict.apply(list)
     assert verdicts["pose"] == ["worse", "within noise", "better", "too few seeds", "control"]
     assert verdicts["id"] == ["better", "within noise", "worse", "control"]
-    assert table_of(ablation, "5")["Pose ↓"][0] == "5.00 ± 0.20 −"
+    assert table_of(ablation, "5")["Pose ↓"][0] == "5.00 ± 0.50 −"  # t is 4.30, and the standard error 0.115
 
 
 def test_the_scored_faces_are_not_trained_on_and_amazingseg_saves_occluders(pair):
@@ -75,6 +78,7 @@ def test_an_interrupted_ablation_goes_on_where_it_was(short_clip, tmp_path, caps
     assert "run 1 of 1: with GAN" in printed.err and "ID is left out" in printed.out
     assert Ablation.load(tmp_path).runs[0] == first
     assert list(pd.read_csv(tmp_path / "table-gan.csv").query("measure == 'ssim'").group) == ["i", "ii"]
+    assert [verify(strip).c2pa for strip in (tmp_path / "strips").iterdir()] == ["valid"] * 2
     with pytest.raises(AfsError, match="another budget"):
         ablate(["gan"], *people, tmp_path, consent=True)
     with pytest.raises(AfsError, match="other footage"):
@@ -104,6 +108,17 @@ def test_a_custom_variant_gets_its_own_runs(short_clip, tmp_path):
             run(*variants)
 
 
+def test_other_people_join_the_training(short_clip, tmp_path):
+    for number, portrait in enumerate(PORTRAITS):
+        copy_file(portrait, tmp_path / "others" / f"{number}.jpg")
+    options = {"consent": True, "budget": CLASSROOM.scheduled(steps=1), "seeds": 1}
+    table, out = own_table("Many people"), tmp_path / "out"
+    assert len(ablate([table], PORTRAITS, [short_clip], out, others=tmp_path / "others", **options).runs) == 1
+    assert len(Model(out / "pair").people) == 4
+    with pytest.raises(AfsError, match="other footage"):
+        ablate([table], PORTRAITS, [short_clip], out, **options)
+
+
 def test_refusals_leave_nothing(tmp_path):
     with pytest.raises(AfsError, match="Consent is needed"):
         ablate(["3"], PORTRAITS, PORTRAITS, tmp_path / "out", consent=False)
@@ -123,5 +138,6 @@ def test_the_shipped_results_hold_three_seeds_of_every_row():
 def test_every_format_opens(sample):
     folder = Path(__file__).parent / sample
     ablation = Ablation.load(folder)
-    assert ablation.budget == CLASSROOM
+    assert (ablation.budget.amazingfs.generator.dim, ablation.budget.schedule.steps) == (16, 400)
+    assert not ablation.budget.amazingfs.teacher
     assert [run.model_dump() for run in ablation.runs] == json.loads((folder / "ablation.json").read_text())["runs"]

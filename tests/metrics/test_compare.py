@@ -16,7 +16,7 @@ from afs.media.reader import open_media
 from afs.media.verify import verify
 from afs.metrics.compare import compare
 from afs.metrics.comparison import Comparison
-from afs.metrics.judge import taught
+from afs.metrics.judge import was_trained_with
 from afs.metrics.pictures import frames_at
 from afs.model.folder import Model
 from afs.presets import PRESETS
@@ -128,9 +128,9 @@ def test_a_recogniser_that_gave_the_identity_loss_is_no_fair_judge(pair, recogni
     trainer, judge = (Recogniser(recognisers / name) for name in ("trainer.onnx", "judge.onnx"))
     renamed = Recogniser(shutil.copyfile(trainer.path, tmp_path / "judge.onnx"))
     with_loss = pair.settings.model_copy(update={"preset": PRESETS["paper"], "recogniser": str(trainer.path)})
-    assert [taught(one, with_loss, "amazingfs") for one in (trainer, renamed, judge)] == [True, True, False]
+    assert [was_trained_with(one, with_loss, "amazingfs") for one in (trainer, renamed, judge)] == [True, True, False]
     preset = replace(PRESETS["paper"], amazingfs=PRESETS["quick"].amazingfs)
-    assert not taught(trainer, with_loss.model_copy(update={"preset": preset}), "amazingfs")
+    assert not was_trained_with(trainer, with_loss.model_copy(update={"preset": preset}), "amazingfs")
 
 
 def test_the_first_format_still_opens():

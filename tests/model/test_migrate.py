@@ -60,7 +60,8 @@ def test_each_keeps_its_own_settings_and_a_guided_one_gets_the_current_amazingfs
     guided, unguided = (Model(SAMPLES / f"format-1-{name}").settings.preset for name in ("guided", "no-guide"))
     assert (guided.guided.generator.latent, guided.guided.batch) == (4, 2)
     assert guided.amazingfs == PRESETS["quick"].amazingfs
-    assert (unguided.amazingfs.generator.latent, unguided.amazingfs.matched) == (6, 0.6)
+    assert (unguided.amazingfs.generator.latent, unguided.amazingfs.teacher) == (6, True)
+    assert not unguided.amazingfs.normalised
     assert unguided.amazingfs.losses.latent == 0.05
 
 
