@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--pairs", nargs="+", default=[":".join(pair) for pair in permutations(BENCHMARK, 2)])
     parser.add_argument("--tables", nargs="*", default=["scorecard", "occlusion", "rebuilding"])
-    parser.add_argument("--without", nargs="+", choices=["segmenter"], default=[])
+    parser.add_argument("--without", nargs="+", choices=["segmenter", "base"], default=[])
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     sys.path.append(str(SHARED / "tools"))
