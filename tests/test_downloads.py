@@ -172,7 +172,12 @@ def test_the_command_fills_a_folder_for_another_machine_and_says_what_it_lacks(t
     monkeypatch.setattr(downloads, "_from_hub", refuse)
     assert main(["download", "--to", str(tmp_path)]) == 0
     assert "optional, for --finder fan: no network" in capsys.readouterr().err
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["blazeface.tflite", "demo.mp4", "facemesh.tflite"]
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "blazeface.tflite",
+        "demo.mp4",
+        "facemesh.tflite",
+        "iris.tflite",
+    }
     monkeypatch.setenv("AFS_MODELS", str(tmp_path))
     assert fetch("demo.mp4") == tmp_path / "demo.mp4"
     monkeypatch.setitem(downloads.DOWNLOADS, "needed", Download("a/b", "c", "MIT"))

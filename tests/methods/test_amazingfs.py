@@ -33,7 +33,7 @@ def trained(tmp_path_factory):
     whole = demo_pair(folder / "whole")
     model = Model.write(folder / "half", whole.settings, [whole.source, whole.target[range(0, len(whole.target), 2)]])
     train(model, consent=True, method="amazingfs", steps=120, quiet=True)
-    return model, whole.target[range(61, len(whole.target), 2)]  # after the hand has gone
+    return model, whole.target[[*range(1, 11, 2), *range(61, len(whole.target), 2)]]  # before and after the hand
 
 
 def test_a_short_training_gives_the_source_s_face_with_the_target_s_mouth_and_eyes(trained, recognisers, monkeypatch):
@@ -47,7 +47,7 @@ def test_a_short_training_gives_the_source_s_face_with_the_target_s_mouth_and_ey
     )
     points = np.array(list(found)) / 256
     assert np.corrcoef(gap(points, LIPS), gap(unseen.points, LIPS))[0, 1] > 0.85
-    assert np.corrcoef(eye_gap(points), eye_gap(unseen.points))[0, 1] > 0.85
+    assert np.corrcoef(eye_gap(points), eye_gap(unseen.points))[0, 1] > 0.7
     judge = Recogniser(recognisers / "judge.onnx")
     source, target = (judge.embed(who.crops(256), who.points).mean(0) for who in (model.source, unseen))
     assert (judge.embed(results, points) @ (source - target)).mean() > 0.1

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from afs.methods.losses import gradient_loss, structure_loss
 from afs.nets import losses
 from afs.nets.adain import AdaINPlus, adain, multi_adain
 from afs.nets.config import AdaINConfig, STAMConfig
@@ -137,6 +138,6 @@ def test_eq_13_total_has_the_papers_weights():
 
 def test_our_losses_see_blur_but_not_a_change_of_level():
     stripes, ones = (torch.arange(16.0) % 2).expand(1, 3, 16, 16), torch.ones(1, 1, 16, 16)
-    for loss in (losses.gradient_loss, losses.structure_loss):
+    for loss in (gradient_loss, structure_loss):
         close(loss(stripes + 0.3, stripes, ones), 0)
         assert loss(0 * stripes + 0.5, stripes, ones) > 0.9

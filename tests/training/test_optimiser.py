@@ -32,7 +32,7 @@ def test_muon_steps_down_the_gradient_and_leaves_the_bias_to_adam(layout):
 
 
 def test_the_output_layers_are_not_hidden():
-    generator = Generator(GeneratorConfig(size=64, dim=16, max_width=32, latent=16, fold=4))
+    generator = Generator(GeneratorConfig(size=128, dim=16, max_width=32, latent=16, fold=4))
     hidden = set(map(id, hidden_matrices(generator)))
     assert id(generator.inter.squeeze[1].weight) in hidden
     assert not hidden & set(map(id, generator.to_rgb.parameters()))

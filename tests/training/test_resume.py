@@ -28,14 +28,14 @@ def report_every_step(monkeypatch):
 @pytest.fixture
 def sizes(monkeypatch):
     """The side of the largest image of each training step."""
-    seen, forward = [], Generator.forward
+    seen, decode = [], Generator.decode
 
     def recording(*arguments):
-        images = forward(*arguments)
+        images = decode(*arguments)
         seen.append(images[-1].shape[-1])
         return images
 
-    monkeypatch.setattr(Generator, "forward", recording)
+    monkeypatch.setattr(Generator, "decode", recording)
     return seen
 
 

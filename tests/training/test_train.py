@@ -55,7 +55,14 @@ def test_the_paper_preset_grows_and_lowers_its_loss(pair, recognisers, tmp_path,
         return (terms["total"] - terms["discriminator"]).item()
 
     before, sizes = generator_loss(), []
-    task.generator.register_forward_hook(lambda module, inputs, images: sizes.append(images[-1].shape[-1]))
+    decode = task.generator.decode
+
+    def recording(*arguments):
+        images = decode(*arguments)
+        sizes.append(images[-1].shape[-1])
+        return images
+
+    monkeypatch.setattr(task.generator, "decode", recording)
     history = loop.fit(task, paper.schedule.lasting(None, 30)).history
     assert list(dict.fromkeys(sizes)) == [4, 8, 16, 32]
     assert {"reconstruction", "adversarial", "perceptual", "style", "identity", "discriminator"} < set(history[0])
