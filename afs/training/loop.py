@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Task(nn.Module):
         """
         raise NotImplementedError
 
-    def optimiser(self, parameters: list[Tensor], betas: tuple[float, float]) -> Optimiser:
+    def optimiser(self, parameters: Sequence[Tensor], betas: tuple[float, float]) -> Optimiser:
         """Plain Adam, unless a task chooses otherwise."""
         return Optimiser(parameters, betas)
 

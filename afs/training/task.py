@@ -53,7 +53,7 @@ class MethodTask(Task):
         self.discriminators = self.step.discriminators
         self.examples = examples or EXAMPLES[self.step.examples](people or model.people, self.step.settings)
 
-    def optimiser(self, parameters: list[Tensor], betas: tuple[float, float]) -> Optimiser:
+    def optimiser(self, parameters: Sequence[Tensor], betas: tuple[float, float]) -> Optimiser:
         muon = self.step.settings.muon
         return Optimiser(parameters, betas, hidden_matrices(self.generator) if muon else (), muon)
 
