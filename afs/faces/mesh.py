@@ -123,9 +123,14 @@ def outline_mask(points: np.ndarray, size: int) -> np.ndarray:
     return fill(silhouette(points), size)
 
 
+def opening_masks(points: np.ndarray, size: int) -> list[np.ndarray]:
+    """Float masks (size, size) of the eye on the left, the eye on the right, and the inner mouth."""
+    return [fill(points[upper + lower[::-1]], size) for upper, lower in (*EYES, LIPS)]
+
+
 @cache
 def regions(size: int = 128) -> np.ndarray:
     """Masks on the atlas, float32 (size, size, 3): the face, the eyes, and the inner mouth."""
     points = mean_face().atlas
-    left, right, mouth = (fill(points[upper + lower[::-1]], size) for upper, lower in (*EYES, LIPS))
+    left, right, mouth = opening_masks(points, size)
     return np.dstack([fill(points[OUTLINE], size), left + right, mouth])

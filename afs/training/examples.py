@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from afs.errors import AfsError
 from afs.faces.faceset import FaceSet
-from afs.faces.landmarks import EYES, LIPS, eye_gap, gap
-from afs.faces.mesh import fill, outline_mask
+from afs.faces.landmarks import LIPS, eye_gap, gap
+from afs.faces.mesh import opening_masks, outline_mask
 from afs.faces.shape import pose_expression
 from afs.methods.framing import Framing
 from afs.methods.interface import Batch, Portraits
@@ -19,7 +19,7 @@ from afs.tensors import to_device, to_tensor
 from afs.training.augment import displace, jitter_colour, wobble_field
 from afs.warp.relight import blur, one_light
 
-FEW = 20  # faces: a person with fewer cannot carry a training alone
+FEW = 20  # with fewer faces than this, a person gives too little training data
 
 
 class Examples(nn.Module):
@@ -85,8 +85,7 @@ class Examples(nn.Module):
         size = self.framing.size
         # Each opening is widened, so that closed eyes and lips keep their weight.
         thickness = np.ones((size // 64 * 2 + 1, 1), np.uint8)
-        openings = (fill(points[upper + lower[::-1]], size) for upper, lower in (*EYES, LIPS))
-        left, right, mouth = (cv2.dilate(opening, thickness) for opening in openings)
+        left, right, mouth = (cv2.dilate(opening, thickness) for opening in opening_masks(points, size))
         parts = (255 * np.stack([outline_mask(points, size), np.maximum(left, right), mouth])).astype(np.uint8)
         return np.concatenate([parts, self.framing.cut(visible)[None]])
 

@@ -69,7 +69,7 @@ class SwapExamples(Examples):
         self.is_drawn = np.zeros(self.shows.shape, bool)
         self.is_drawn[:, REAL] = True
         self.keep("versions", np.zeros((len(self.shows), self.shows.shape[1] - 1, *self.faces.shape[1:]), np.uint8))
-        if self.is_pair and settings.teacher:  # the very portraits that a swap uses
+        if self.is_pair and settings.teacher:  # train with the same portraits as inference uses
             self.portrait_choices = [own[[portrait_index(f)]] for own, f in zip(self.own, people, strict=True)]
         self._gaze = GazeEstimator() if settings.teacher or settings.losses.latent else None
         self.appearances = Memo(self._appearance)

@@ -22,14 +22,15 @@ OUTLINE_REACH = 0.08  # in crop units: within this distance of the outline, the 
 EXTRA_OPENING = 1.1  # gain on the gap between the lips
 EXTRA_CLOSING = 0.6  # exponent: an eye that is half open closes by a further third
 MOUTH_SPREAD = 2.5  # widens the copied inner mouth by about a pixel, since the landmarks cut off the edges of the teeth
-GAZE_GAIN = np.array([1.25, 0.75])  # across and down; the iris model understates the one and is noisy in the other
+GAZE_GAIN = np.array([1.25, 0.75])  # across and down; the iris model reads too little across, and is noisy down
 GAZE_LIMIT = 0.25  # the largest shift of an iris, as a share of the eye
 
 
 class Teacher(WarpDrawer):
-    """The warp, changed in two ways so that a generator can imitate it.
+    """The warp, changed so that a generator can imitate it.
 
     The outline stays the frame's, since the generator draws no background. The irises follow the frame's gaze.
+    The lips open a little wider, and the eyelids close a little further, than in the frame.
 
     Args:
         source: The person to draw.
