@@ -7,6 +7,7 @@ from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask, pixel_centres, sample
 from afs.faces.shape import yaw_pitch
+from afs.swap.occluders import covered, disc
 
 SHARPEN = 0.35  # strength of the unsharp mask
 CUBIC_BELOW = 400  # side of a crop in frame pixels; below it, linear interpolation would visibly blur the hair
@@ -33,34 +34,6 @@ def sharpen(face: np.ndarray, side: float) -> np.ndarray:
     if (excess := len(face) / side - 1.4) > 0:
         face = cv2.GaussianBlur(face, (0, 0), 0.3 + 0.5 * excess)
     return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), max(1, len(face) / 200)), -SHARPEN, 0)
-
-
-def covered(target: AlignedFace, outline: np.ndarray) -> np.ndarray:
-    """The mask of the occluders in front of the face.
-
-    A broad occluder, such as a hand, gets a lower threshold and a margin. A thin one, such as a spectacle frame, gets
-    neither: the margin would be wider than the occluder, and would show the target's own eyes.
-
-    Args:
-        target: The aligned face, with its `visible` mask.
-        outline: The filled landmark outline, (MASK_SIZE, MASK_SIZE) in [0, 1].
-
-    Returns:
-        A mask of the same shape, 1 where the face is covered.
-    """
-    hidden = (outline - target.visible).clip(0)
-    likely = ((hidden - 0.2) / 0.2).clip(0, 1)
-    _, regions = cv2.connectedComponents((likely > 0).astype(np.uint8))
-    # Drop small low-confidence regions: they are usually facial hair.
-    confident_pixels = np.bincount(regions.ravel(), hidden.ravel() > 0.85)
-    likely *= (confident_pixels / 6).clip(0, 1).astype(np.float32)[regions]
-    broad = cv2.GaussianBlur(cv2.dilate(cv2.erode(likely, disc(5)), disc(7)), (0, 0), 1)
-    return np.maximum(broad, likely * ((hidden - 0.25) / 0.3).clip(0, 1))
-
-
-def disc(size: int) -> np.ndarray:
-    """A round structuring element, (size, size) uint8."""
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
 
 
 def matte(target: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray | None]:
