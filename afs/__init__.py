@@ -24,10 +24,13 @@ os.environ.update(
 __all__ = [
     "AfsError",
     "ComparisonResult",
+    "Exposure",
+    "FoundPerson",
     "Parts",
     "Result",
     "SwapModel",
     "face_swap",
+    "find_people",
     "load",
     "swap_together",
     "train",
@@ -37,10 +40,13 @@ __all__ = [
 _MODULES = {
     "AfsError": "afs.errors",
     "ComparisonResult": "afs.api.comparison",
+    "Exposure": "afs.swap.exposure",
+    "FoundPerson": "afs.api.people",
     "Parts": "afs.parts",
     "Result": "afs.api.result",
     "SwapModel": "afs.api.model",
     "face_swap": "afs.api.training",
+    "find_people": "afs.api.people",
     "load": "afs.api.model",
     "swap_together": "afs.api.swapping",
     "train": "afs.api.training",
@@ -52,12 +58,14 @@ if TYPE_CHECKING:
     from afs.api.comparison import ComparisonResult
     from afs.api.device import use_device
     from afs.api.model import SwapModel, load
+    from afs.api.people import FoundPerson, find_people
     from afs.api.result import Result
     from afs.api.swapping import swap_together
     from afs.api.training import face_swap, train
     from afs.errors import AfsError
     from afs.media.verify import verify
     from afs.parts import Parts
+    from afs.swap.exposure import Exposure
 else:
 
     def __getattr__(name: str) -> object:

@@ -16,6 +16,7 @@ from afs.media.encode import check_output, is_clip_name
 from afs.media.inline import data_url
 from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedPicture
+from afs.swap.exposure import describe
 from afs.swap.pipeline import Swapped
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ class Result(ABC):
         models: The models that made it.
         is_photo: False for a clip.
         frame_count: The number of frames; 1 for a photo.
-        swapped_counts: For each model, the number of frames in which it found and replaced its target.
+        swapped_counts: For each model, the number of frames in which its target was fully swapped.
+        exposures: Where a target was seen but not fully swapped, so that their own face may show; in order of time.
+        notes: The same for the user to read: one line for each cause, with its times.
     """
 
     def __init__(self, models: "Sequence[SwapModel]", original: Media, counts: Sequence[Swapped]) -> None:
@@ -49,6 +52,9 @@ class Result(ABC):
         self.is_photo = original.is_photo
         self.frame_count = counts[0].frames
         self.swapped_counts = tuple(count.faces for count in counts)
+        exposures = (exposure for count in counts for exposure in count.exposures)
+        self.exposures = tuple(sorted(exposures, key=lambda exposure: exposure.start))
+        self.notes = describe(self.exposures)
         self._original = original
 
     @property
@@ -84,7 +90,8 @@ class Result(ABC):
 
     def __str__(self) -> str:
         subject = "the face was" if len(self.models) == 1 else "the faces were"
-        return f"{subject} swapped in {' and '.join(map(str, self.swapped_counts))} of {self.frame_count} frames"
+        counts = " and ".join(map(str, self.swapped_counts))
+        return f"{subject} {'fully ' if self.exposures else ''}swapped in {counts} of {self.frame_count} frames"
 
     def __repr__(self) -> str:
         return f"<afs.Result: {self}>"
@@ -93,8 +100,10 @@ class Result(ABC):
 class PhotoResult(Result):
     """A swapped photo, held in memory."""
 
-    def __init__(self, models: "Sequence[SwapModel]", original: Media, picture: MarkedPicture) -> None:
-        super().__init__(models, original, [Swapped(frames=1, faces=1)] * len(models))
+    def __init__(
+        self, models: "Sequence[SwapModel]", original: Media, picture: MarkedPicture, counts: Sequence[Swapped]
+    ) -> None:
+        super().__init__(models, original, counts)
         self._picture = picture
 
     def frames(self) -> Iterator[np.ndarray]:

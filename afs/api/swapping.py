@@ -1,5 +1,6 @@
 """Swap with one model or with several, into a `Result`."""
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -44,26 +45,30 @@ def swap_together(
         quiet: Show no progress bar.
 
     Returns:
-        The marked result.
+        The marked result. Its `notes`, which say where a real face may show, are also logged as warnings.
 
     Raises:
-        AfsError: If one of the targets is in no frame.
+        AfsError: If one of the targets is changed in no frame.
     """
     require_consent(consent)
     replacements = _replacements(models, method, faces)
     media = open_media(target).trimmed(start, end)
     file = None if out is None else output_path(out, media, overwrite)
+    result: Result
     if media.is_photo:
-        result = PhotoResult(models, media, swap_photo(replacements, media, consent=consent))
+        result = PhotoResult(models, media, *swap_photo(replacements, media, consent=consent))
         if file:
             result.save(file, overwrite=overwrite)
-        return result
-    private = None
-    if file is None:
-        private = PrivateFolder()
-        file = private.path / "swapped.mp4"
-    counts = swap_to_file(replacements, media, file, consent=consent, overwrite=overwrite, quiet=quiet)
-    return ClipResult(models, media, counts, file, private)
+    else:
+        private = None
+        if file is None:
+            private = PrivateFolder()
+            file = private.path / "swapped.mp4"
+        counts = swap_to_file(replacements, media, file, consent=consent, overwrite=overwrite, quiet=quiet)
+        result = ClipResult(models, media, counts, file, private)
+    for note in result.notes:
+        logging.getLogger(__name__).warning(note)
+    return result
 
 
 def _replacements(models: Sequence[Model], method: str | None, faces: Sequence[int | None] | None) -> list[Replacement]:

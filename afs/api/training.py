@@ -77,7 +77,7 @@ def train(
         quiet: Print neither the device nor a progress bar.
 
     Returns:
-        The trained model.
+        The trained model. Its `notes` on the footage are logged as warnings before the training starts.
     """
     require_consent(consent)
     check_seconds(seconds=seconds, adapt=adapt)
@@ -104,19 +104,22 @@ def train(
 
     has_footage = people is not None or (source is not None and target is not None)
     if resume and ((folder / INDEX).exists() or not has_footage):
-        pass  # a training that was killed during extraction has no model yet, so it starts again below
+        made = None  # a training that was killed during extraction has no model yet, so it starts again below
     elif people is not None and source is None and target is None:
-        create_base(as_path("people", people), folder, **shared)
+        made = create_base(as_path("people", people), folder, **shared)
     elif people is None and source is not None and target is not None:
         check_signing()  # before the faces are extracted
         base = base if isinstance(base, bool) else as_path("base", base)
-        create_pair(source, target, folder, face=face, source_face=source_face, base=base, **shared)
+        made = create_pair(source, target, folder, face=face, source_face=source_face, base=base, **shared)
     else:
         raise AfsError("give a source and a target (--source and --target), or --people, or --resume")
 
     if adapt or labels:
         adapt_segmenter(SwapModel(folder, parts), consent=consent, labels=labels, seconds=adapt)
     model = SwapModel(folder, parts, private)
+    if made:
+        model.notes = made.notes
+        model.left_out = made.left_out
     return model.train(consent=consent, method=method, seconds=seconds, steps=steps, watch=watch, quiet=quiet)
 
 

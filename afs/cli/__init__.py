@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import logging
 import pkgutil
 import signal
 import sys
@@ -23,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not module.name.startswith("_"):
             importlib.import_module(f"{__name__}.{module.name}").register(commands)
     args = parser.parse_args(argv)
+    logging.basicConfig(format="afs: %(message)s")
+    logging.getLogger("afs").setLevel(logging.INFO)
     # Make `kill` clean up as Ctrl-C does.
     previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -10,6 +10,8 @@ from afs.errors import AfsError
 from afs.faces.align import alignment, crop
 from afs.faces.faceset import MASK_SIZE, FaceSet, encode
 from afs.faces.find import Finder, MeshFinder
+from afs.faces.footage import Footage
+from afs.faces.landmarks import extent
 from afs.faces.likeness import PersonChooser
 from afs.faces.lineup import numbered_faces
 from afs.faces.mesh import outline_mask
@@ -49,6 +51,13 @@ def extract(
     Raises:
         AfsError: If an input shows no face. Within a folder, such a file is skipped.
     """
+    return collect(paths, masker, limit=limit, face=face, finder=finder, recogniser=recogniser).faces
+
+
+def collect(
+    paths: Person, masker: Masker, *, limit: int, face: int | None, finder: Finder | None, recogniser: Recogniser | None
+) -> Footage:
+    """As `extract`, but also gives the faces' sizes and the files that were left out."""
     inputs = person_inputs(paths)
     # Every input is checked before any work is done.
     opened = [(number, open_media(item)) for number, given in enumerate(inputs) for item in media_files(given)]
@@ -56,18 +65,21 @@ def extract(
     finder = finder or MeshFinder()
     chooser = PersonChooser(face, recogniser)
     found = []
+    left_out = {}
     for number, media in opened:
         faces = list(_faces(media, step, finder, chooser))
         in_folder = isinstance(given := inputs[number], Path) and given != media.path
         if not faces and (len(opened) == 1 or not in_folder):
             which = f" (item {number + 1} of {len(inputs)})" if media.in_memory and len(inputs) > 1 else ""
             raise AfsError(f"{media.path}{which}: {chooser.why_nobody()}")
+        if not faces:
+            left_out[media.path] = "no face found"
         found += faces
     if not found:
         raise AfsError(f"{inputs[0]}: no face found")
-    jpegs, points = zip(*found, strict=True)
+    jpegs, points, sizes = zip(*found, strict=True)
     unmasked = FaceSet(jpegs, np.stack(points), np.zeros(len(found))).spread(limit)
-    return with_masks(unmasked, masker)
+    return Footage(with_masks(unmasked, masker), np.array(sizes), left_out)
 
 
 def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
@@ -77,7 +89,9 @@ def with_masks(faces: FaceSet, masker: Masker) -> FaceSet:
     return FaceSet(faces.jpegs, faces.points, (np.concatenate(masks) * 255).round().astype(np.uint8))
 
 
-def _faces(media: Media, step: int, finder: Finder, chooser: PersonChooser) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _faces(
+    media: Media, step: int, finder: Finder, chooser: PersonChooser
+) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
     chooser.start_file()
     if not (media.is_photo or chooser.knows_them) and (people := numbered_faces(media, finder)):
         chooser.choose(people.frame, people.faces)  # the reference for tracking from the first frame
@@ -85,4 +99,4 @@ def _faces(media: Media, step: int, finder: Finder, chooser: PersonChooser) -> I
         if tracked.points is not None:
             to_crop = alignment(tracked.points)
             image = crop(tracked.frame, to_crop, 512 if 1 / to_crop.scale > 320 else 256)
-            yield encode(image), to_crop(tracked.points).astype(np.float32)
+            yield encode(image), to_crop(tracked.points).astype(np.float32), extent(tracked.points)[1]

@@ -32,11 +32,17 @@ class Model:
     Args:
         folder: A folder made by `afs train` or `create_pair`, in any format.
         parts: The custom blocks and losses that it was trained with, if any. The folder holds only their names.
+
+    Attributes:
+        notes: What is wrong with the footage, in a line each. Only a model that has just been made has any.
+        left_out: Likewise, the files that gave it no face. The folder holds no file names.
     """
 
     def __init__(self, folder: Path, parts: Parts = BUILT_IN) -> None:
         self.folder = Path(folder)
         self.parts = parts
+        self.notes: list[str] = []
+        self.left_out: list[Path] = []
         self.settings, self._format = read_settings(self.folder)
 
     @staticmethod

@@ -21,6 +21,7 @@ from afs.methods.load import load_drawer
 from afs.model.folder import Model
 from afs.swap.batches import FrameBatch, align_in_batches, faces_of, mask
 from afs.swap.blend import blend
+from afs.swap.exposure import ExposureLog
 from afs.swap.targets import TargetChooser, track_targets
 from afs.swap.threads import ahead
 
@@ -41,12 +42,12 @@ class UnmarkedFrame:
     index: int
     original: Frame
     faces: list[AlignedFace | None]  # one entry for each plan
-    found: list[int]  # for each plan, the number of frames so far that show its target
+    logs: list[ExposureLog]  # for each plan, how well its target has been swapped so far
     results: dict[str, Frame]  # by the name of the output
 
 
 def unmarked_frames(plans: Sequence[Plan], media: Media) -> Generator[UnmarkedFrame, None, None]:
-    """Yield every frame of `media`, swapped by all the plans. At the end, fail if a target was never found."""
+    """Yield every frame of `media`, swapped by all the plans. At the end, fail if a target was never changed."""
     drawers = [
         {name: load_drawer(plan.model, method, plan.target) for name, method in plan.methods.items()} for plan in plans
     ]
@@ -58,16 +59,17 @@ def unmarked_frames(plans: Sequence[Plan], media: Media) -> Generator[UnmarkedFr
     batches: Iterable[FrameBatch] = ahead(align_in_batches(track_targets(media, finders, choosers)))
     for number, plan in enumerate(plans):
         batches = mask(batches, plan.model.masker(), number)
-    found = [0] * len(plans)
+    logs = [ExposureLog(media) for _ in plans]
     with closing(ahead(_draw(batches, drawers), depth=8)) as drawn_frames:
         for index, (original, faces, drawn) in enumerate(drawn_frames):
-            found = [count + bool(face) for count, face in zip(found, faces, strict=True)]
+            for log, face in zip(logs, faces, strict=True):
+                log.add(original, [face] if face else [], False, index == 0)
             results = {name: _blend_all(original, pairs) for name, pairs in drawn.items()}
-            yield UnmarkedFrame(index, original, faces, found, results)
-    if 0 in found:
-        absent = found.index(0)
-        which = f" (model {absent + 1} of {len(plans)})" if len(plans) > 1 else ""
-        raise AfsError(f"{media.path}{which}: {choosers[absent].why_nobody()}")
+            yield UnmarkedFrame(index, original, faces, logs, results)
+    for number, log in enumerate(logs):
+        if not log.changed:
+            which = f" (model {number + 1} of {len(plans)})" if len(plans) > 1 else ""
+            raise AfsError(f"{media.path}{which}: {log.why_unchanged() or choosers[number].why_nobody()}")
 
 
 def write_frames(

@@ -14,6 +14,7 @@ from afs.media.reader import Media, MediaInput, open_media
 from afs.media.writer import MarkedPicture, check_output
 from afs.model.folder import Model
 from afs.swap._frames import Plan, UnmarkedFrame, unmarked_frames, write_frames
+from afs.swap.exposure import Exposure, describe
 from afs.swap.targets import target_faces
 
 OUTPUT = "result"  # the name of a pass's only output
@@ -33,7 +34,13 @@ class Swapped:
     """How much of the input one model swapped."""
 
     frames: int
-    faces: int  # frames in which the target was found
+    faces: int  # frames in which the target was fully swapped
+    exposures: tuple[Exposure, ...] = ()  # where they were seen, but not fully swapped
+
+    @property
+    def notes(self) -> list[str]:
+        """The exposures for the user to read: one line for each cause, with its times."""
+        return describe(self.exposures)
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,12 @@ class SwappedFrame:
 
     index: int
     original: Frame
-    face: AlignedFace | None  # the target's, with its mask
+    faces: list[AlignedFace]  # the target's, with their masks; a mirror shows a second one
+
+    @property
+    def face(self) -> AlignedFace | None:
+        """The largest of `faces`, if there is any."""
+        return min(self.faces, key=lambda face: face.to_crop.scale, default=None)
 
 
 def swap(
@@ -85,7 +97,7 @@ def swap_to_file(
         The counts of frames, for each replacement.
 
     Raises:
-        AfsError: If one of the targets is in no frame. Nothing is written then.
+        AfsError: If one of the targets is changed in no frame. Nothing is written then.
     """
     record = require_consent(consent)
     check_output(Path(out), media, overwrite)  # first, because finding a numbered face reads the whole clip
@@ -96,11 +108,13 @@ def swap_to_file(
     return _counts(last)
 
 
-def swap_photo(replacements: Sequence[Replacement], photo: Media, *, consent: bool) -> MarkedPicture:
+def swap_photo(
+    replacements: Sequence[Replacement], photo: Media, *, consent: bool
+) -> tuple[MarkedPicture, list[Swapped]]:
     """As `swap_to_file` for a photo, but the marked result stays in memory."""
     record = require_consent(consent)
     (frame,) = unmarked_frames(_plans(replacements, photo), photo)
-    return MarkedPicture(frame.results[OUTPUT].rgb(), record)
+    return MarkedPicture(frame.results[OUTPUT].rgb(), record), _counts(frame)
 
 
 def swap_by_each(
@@ -131,7 +145,7 @@ def swap_by_each(
     plan = Plan(model, target, {method: method for method in outs})
 
     def report(frame: UnmarkedFrame) -> None:
-        watch(SwappedFrame(frame.index, frame.original, frame.faces[0]))
+        watch(SwappedFrame(frame.index, frame.original, [face for face in frame.faces if face]))
 
     return _counts(write_frames([plan], media, outs, report, record, overwrite))[0]
 
@@ -144,4 +158,4 @@ def _plans(replacements: Sequence[Replacement], media: Media) -> list[Plan]:
 
 
 def _counts(last: UnmarkedFrame) -> list[Swapped]:
-    return [Swapped(last.index + 1, found) for found in last.found]
+    return [Swapped(log.frames, log.swapped, tuple(log.exposures)) for log in last.logs]

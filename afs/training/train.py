@@ -9,9 +9,10 @@ from pathlib import Path
 from afs.annotate.labels import load_labels
 from afs.consent import require_consent
 from afs.errors import AfsError
-from afs.faces.extract import extract, outline_masker, with_masks
+from afs.faces.extract import collect, outline_masker, with_masks
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.find import make_finder
+from afs.faces.footage import Footage, left_out_notes, pair_notes
 from afs.files import new_folder
 from afs.media.reader import Person, files_by_person
 from afs.methods.registry import METHODS, own_methods
@@ -28,7 +29,7 @@ from afs.training.processes import Processes
 from afs.training.task import MethodTask
 
 BASE_FACES = 120  # of each person in a base model
-Footage = tuple[Person, int | None]  # one person's clips and photos, and their number from the left
+Given = tuple[Person, int | None]  # one person's clips and photos, and their number from the left
 
 
 def create_pair(
@@ -63,7 +64,7 @@ def create_pair(
         recogniser: "arcface", "sface", or an ONNX file.
 
     Returns:
-        The untrained model.
+        The untrained model. Its `notes` on the footage are also logged as warnings.
     """
     settings = Settings(
         consent=require_consent(consent),
@@ -188,29 +189,37 @@ def adapt_segmenter(model: Model, *, consent: bool, labels: Path | None = None, 
     return Model(model.folder, model.parts)
 
 
-def _create(out: Path, settings: Settings, parts: Parts, people: list[Footage], base: Path | bool) -> Model:
+def _create(out: Path, settings: Settings, parts: Parts, people: list[Given], base: Path | bool) -> Model:
     _check_method(settings.method, settings.preset, parts)
     processes = Processes()
+    footage = []
     if processes.is_main:
         if (out / INDEX).exists():
             raise AfsError(f"{out}: already holds a model; continue it with --resume, or name a new folder")
         with new_folder(out, INDEX) as draft:
             if not isinstance(base, bool):
                 copy_base(Model(base), draft, settings, parts)
-            _extract_into(draft, settings, people)
+            footage = _extract_into(draft, settings, people)
     processes.wait()
-    return Model(out, parts)
+    model = Model(out, parts)
+    if footage:
+        model.left_out = [path for one in footage for path in one.left_out]
+        model.notes = left_out_notes(footage, "the people") if settings.is_base else pair_notes(*footage)
+    for note in model.notes:
+        logging.getLogger(__name__).warning(note)
+    return model
 
 
-def _extract_into(folder: Path, settings: Settings, people: list[Footage]) -> None:
+def _extract_into(folder: Path, settings: Settings, people: list[Given]) -> list[Footage]:
     finder = make_finder(settings.finder)
     recogniser = settings.load_recogniser()
     masker = Segmenter().visible if settings.preset.segmenter else outline_masker
-    faces = [
-        extract(person, masker, limit=settings.preset.faces, face=number, finder=finder, recogniser=recogniser)
+    footage = [
+        collect(person, masker, limit=settings.preset.faces, face=number, finder=finder, recogniser=recogniser)
         for person, number in people
     ]
-    Model.write(folder, settings.model_copy(update={"people": len(faces)}), faces)
+    Model.write(folder, settings.model_copy(update={"people": len(footage)}), [one.faces for one in footage])
+    return footage
 
 
 def _check_method(method: str, preset: Preset, parts: Parts) -> None:
