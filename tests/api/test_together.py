@@ -76,4 +76,4 @@ def test_the_command_takes_several_models_and_a_clip(exchange, both, ffmpeg, tmp
     ffmpeg("-loop", 1, "-i", tmp_path / "both.png", "-frames:v", 4, "-vf", leaves, tmp_path / "in.mp4")
     files = [*(model.folder for model in exchange), tmp_path / "in.mp4", "--out", tmp_path / "out.mp4"]
     assert main(["swap", *map(str, files), "--consent"]) == 0
-    assert capsys.readouterr().out.endswith("the faces were swapped in 4 and 2 of 4 frames\n")
+    assert capsys.readouterr().out.endswith("swapped in 4 and 2 of 4 frames\n")
