@@ -43,6 +43,7 @@ class Media(ABC):
     rate: Fraction = DEFAULT_RATE
     duration: float | None = None  # seconds; None for a photo
     frame_count: int | None = 1
+    left_out: tuple[str, ...] = ()  # the file's parts that a result lacks, such as "2 subtitle tracks"
 
     @abstractmethod
     def frames(self, step: int = 1) -> Iterator[Frame]:
@@ -51,6 +52,8 @@ class Media(ABC):
     @abstractmethod
     def trimmed(self, start: float | None = None, end: float | None = None) -> "Media":
         """The part of a clip whose frames have `start <= time < end`, with its sound.
+
+        A frame that is held long past `start`, as in a screen recording, also belongs to the part.
 
         Args:
             start: Seconds, or None for the beginning. Above 0, the first frame kept gets time 0.

@@ -15,14 +15,16 @@ from av.video.stream import VideoStream
 
 from afs.errors import AfsError
 from afs.media.base import DEFAULT_RATE, Limits, Media, check_pixels
-from afs.media.container import as_fraction, open_container, picture_stream, pixel_cap, survey
-from afs.media.convert import Converter, Geometry, deinterlaced
+from afs.media.container import as_fraction, hidden_margins, open_container, picture_stream, pixel_cap, survey
+from afs.media.convert import Converter, Geometry, cropped, deinterlaced
 from afs.media.frame import Frame
+from afs.media.tracks import left_out, sound_tracks
 
 MAX_RATE = 480  # a header's frame rate above this is really its clock rate
 SEEK_LEADS = (0.1, 2.0, 20.0)  # seconds before the wanted time at which to look for a key frame, tried in turn
 ROUNDING = 1e-6  # seconds within which a frame's time counts as equal to a requested time
 END_SLACK = 0.5  # seconds by which `end` may pass the clip's end, since players round its length
+HELD = 0.25  # seconds after a part's start for which an earlier frame must stay, to be included
 
 TimedPictures = Generator[tuple[av.VideoFrame, Fraction], None, None]
 
@@ -33,6 +35,7 @@ class Clip(Media):
     is_photo = False
     start = Fraction(0)
     end = math.inf
+    _first = Fraction(0)  # the time of the first frame, which is before `start` if that frame is held
 
     def __init__(self, path: Path, limits: Limits) -> None:
         self.path = path
@@ -42,10 +45,14 @@ class Clip(Media):
             if stream.codec_context.width:
                 check_pixels(path, stream.codec_context.width, stream.codec_context.height, limits.clip_pixels)
             found = survey(path, container, stream, limits)
+            self.sound_tracks = [track.index for track in sound_tracks(container)]
+            self.unsupported_sound = any(track.codec_context is None for track in container.streams.audio)
+            self.left_out = left_out(container, stream)
+            self._margins = hidden_margins(stream)
         with open_container(path, limits) as container:
             stream = picture_stream(path, container)
             with closing(self._decode(container, stream)) as pictures:
-                first = next(pictures, None)
+                first = next(cropped(pictures, self._margins), None)
             if first is None:
                 raise AfsError(f"{path}: no frame could be read; the clip is damaged or over the limit on pixels")
             self._interlaced = first.interlaced_frame
@@ -64,13 +71,14 @@ class Clip(Media):
         self.seekable = found.seekable
         self.frame_count = found.count
         self.last_time = max(found.last, begins) - float(self.origin)
-        self.duration = self.last_time + float(1 / self.rate)
+        self.duration: float = max(self.last_time + float(1 / self.rate), found.stop - float(self.origin))
+        self.cut_sound = {index: stop - self.origin for index, stop in found.cut_sound.items()}
 
     def frames(self, step: int = 1) -> Iterator[Frame]:
         convert = Converter(self._geometry)
-        with closing(self._between(float(self.start), self.end)) as pictures:
+        with closing(self._between(float(self._first), self.end)) as pictures:
             for picture, time in islice(pictures, 0, None, step):
-                yield convert(picture, float(time - self.start))
+                yield convert(picture, float(max(time - self.start, 0)))
 
     def trimmed(self, start: float | None = None, end: float | None = None) -> "Clip":
         _check_times(self.path, start, end)
@@ -80,19 +88,36 @@ class Clip(Media):
         end = None if end is None else float(end)
         part = copy.copy(self)
         part.end = self.end if end is None else min(self.start + end, self.end)
-        # Decoded, not counted from the packets: a packet need not hold exactly one frame.
-        times = [time for _, time in self._between(self.start + start, part.end)]
+        begin = self.start + start
+        times, following = self._times(begin if start else float(self._first), part.end)
+        held = bool(start) and (times[0] if times else following) > begin + HELD
+        if held:
+            times = self._times(float(self._first), begin)[0][-1:] + times
         length = f"the clip lasts {self.duration:.2f} s"
         if not times:
             until = "its end" if end is None else f"{end:g} s"
             raise AfsError(f"{self.path}: has no frames from {start:g} s to {until}; {length}")
-        if end is not None and end > max(self.duration or 0, times[-1] - self.start) + END_SLACK:
+        if end is not None and end > max(self.duration, times[-1] - self.start) + END_SLACK:
             raise AfsError(f"{self.path}: the end, {end:g} s, is too late; {length}")
-        part.start = times[0] if start else self.start
+        if start:
+            part._first = times[0]
+            part.start = max(times[0], Fraction(begin)) if held else times[0]
         part.frame_count = len(times)
-        part.last_time = float(times[-1] - part.start)
-        part.duration = part.last_time + float(1 / self.rate)
+        part.last_time = float(max(times[-1] - part.start, 0))
+        part.duration = max(part.last_time + float(1 / self.rate), min(part.end, following) - part.start)
         return part
+
+    def _times(self, start: float, end: float) -> tuple[list[Fraction], float]:
+        """The times of the frames from `start` up to `end`, and the time of the next frame or of this clip's end."""
+        times: list[Fraction] = []
+        stop = self.start + self.duration
+        # Decoded, not counted from the packets: a packet need not hold exactly one frame.
+        with closing(self._between(start, math.inf)) as pictures:
+            for _, time in pictures:
+                if time >= end - ROUNDING:
+                    return times, min(float(time), stop)
+                times.append(time)
+        return times, stop
 
     def _between(self, start: float, end: float) -> TimedPictures:
         """The pictures with `start <= time < end`, on the whole clip's clock."""
@@ -131,7 +156,8 @@ class Clip(Media):
                 except av.FFmpegError:  # the file has no usable index
                     return
             pictures = self._decode(container, stream, after_seek=seek_to is not None)
-            yield from self._timed(deinterlaced(pictures) if self._interlaced else pictures)
+            whole = deinterlaced(pictures) if self._interlaced else pictures
+            yield from self._timed(cropped(whole, self._margins))
 
     def _decode(
         self, container: InputContainer, stream: VideoStream, after_seek: bool = False

@@ -1,16 +1,18 @@
 """Opens a clip's container safely, and surveys its packets without decoding them."""
 
-from collections import deque
+import math
+import struct
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.rational import AVRational
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from afs.errors import AfsError
@@ -22,6 +24,8 @@ FORMATS = "mov,matroska,avi,mpeg,mpegts,flv,asf,ogg,gif,apng,mxf,dv,mp3,wav,flac
 UNSIZED = ("mpeg", "mpegts")  # formats that declare no length, so a file may end anywhere
 SEEKABLE = ("mov", "matroska", "mpegts")  # formats in which a frame has the same timestamp after a seek
 SLACK = 0.25  # seconds, beyond one frame, by which a whole file may fall short of the length in its header
+MATROSKA_INDEX = bytes.fromhex("1c53bb6b")  # the ID of the Cues element
+PADDING = 0.05  # seconds that an AAC encoder may put before the sound, and that the file then hides
 
 
 @contextmanager
@@ -62,14 +66,22 @@ def picture_stream(path: Path, container: InputContainer) -> VideoStream:
     return stream
 
 
+def hidden_margins(stream: VideoStream) -> tuple[int, int, int, int]:
+    """The rows and columns that the container crops for display: top, bottom, left and right."""
+    return struct.unpack("<4I", stream.codec_context.coded_side_data.get("frame_cropping", bytes(16)))
+
+
 @dataclass
 class Survey:
-    """A summary of the video packets. Times are in seconds on the container's clock."""
+    """A summary of the packets. Times are in seconds on the container's clock."""
 
     count: int = 0
     first: float = float("inf")
     last: float = float("-inf")  # when the last frame appears
+    stop: float = float("-inf")  # until when it is shown
     seekable: bool = False  # whether a seek gives the same frames and times as reading from the beginning
+    # The sound tracks, by index, that store more than they play, and when each stops playing.
+    cut_sound: dict[int, float] = field(default_factory=dict)
 
 
 class _TimestampOrder:
@@ -92,8 +104,9 @@ def survey(path: Path, container: InputContainer, stream: VideoStream, limits: L
     found = Survey(seekable=kind in SEEKABLE)
     begin = float("inf")
     end = 0.0
-    packets = 0
+    packets: Counter[int] = Counter()  # by the stream's index
     ends_corrupt = False
+    tail = (0, 0)  # the position and size of the last packet
     order = _TimestampOrder()
     declared = (container.duration or 0) / av.time_base
     _check_length(path, declared, 0, limits)
@@ -101,27 +114,51 @@ def survey(path: Path, container: InputContainer, stream: VideoStream, limits: L
         if not packet.size:
             continue
         ends_corrupt = packet.is_corrupt
+        tail = (packet.pos or 0, packet.size)
         stamp = packet.dts if packet.pts is None else packet.pts
         time = None if stamp is None else float(stamp * packet.time_base)
+        lasts = float((packet.duration or 0) * packet.time_base)
+        packets[packet.stream_index] += 1
         if time is not None:
-            end = max(end, time + float((packet.duration or 0) * packet.time_base))
+            end = max(end, time + lasts)
         if packet.stream is stream:
-            packets += 1
             found.seekable = found.seekable and order.accepts(packet)
             if not packet.is_discard:
                 found.count += 1
                 if time is not None:
                     found.first = min(found.first, time)
-                    found.last = max(found.last, time)
+                    found.last, found.stop = max((found.last, found.stop), (time, time + lasts))
         if time is not None and packet.stream is not None and packet.stream.type in ("video", "audio"):
             begin = min(begin, time)
-            _check_length(path, time - begin, packets, limits)
-    _check_length(path, found.last - begin, packets, limits)
+            _check_length(path, time - begin, packets[stream.index], limits)
+            if packet.stream.type == "audio" and (time < -PADDING or (packet.is_discard and time >= 0)):
+                found.cut_sound[packet.stream_index] = math.inf
+    if kind == "mov":  # its edit lists say what is played, and its packets' durations are in the order of decoding
+        found.stop = _stop(stream) or found.stop
+        for sound in container.streams.audio:
+            if sound.index in found.cut_sound or packets[sound.index] < sound.frames:
+                found.cut_sound[sound.index] = _stop(sound) or math.inf
+    _check_length(path, found.last - begin, packets[stream.index], limits)
     period = max(found.last - found.first, 0) / max(found.count - 1, 1)
-    short = packets < len(stream.index_entries) if kind == "mov" else end + period + SLACK < declared
+    short = packets[stream.index] < len(stream.index_entries) if kind == "mov" else end + period + SLACK < declared
+    if short and kind == "matroska" and _index_follows(path, *tail):
+        short = False
+        found.stop = declared  # the last frame is held, and only the header says for how long
     if kind not in UNSIZED and (ends_corrupt or short):
         raise AfsError(f"{path}: the clip is cut short; copy or download it again")
     return found
+
+
+def _index_follows(path: Path, position: int, size: int) -> bool:
+    """Whether a Matroska file's index comes after this packet, which is then truly the last."""
+    with path.open("rb") as file:
+        file.seek(position + size)
+        return MATROSKA_INDEX in file.read(256)
+
+
+def _stop(stream: Stream) -> float | None:
+    """When a stream stops playing, if the header says."""
+    return float(((stream.start_time or 0) + stream.duration) * stream.time_base) if stream.duration else None
 
 
 def _check_length(path: Path, seconds: float, frames: int, limits: Limits) -> None:

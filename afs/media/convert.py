@@ -11,9 +11,11 @@ import av.filter
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from PIL import Image
 
 from afs.media import hdr
 from afs.media.frame import UNSPECIFIED, Colour, Frame, YuvFrame
+from afs.media.photo import over_white
 
 ACCURATE = Interpolation.BICUBIC | Interpolation.ACCURATE_RND
 YUV_MATRICES = (1, UNSPECIFIED, 5, 6, 7, 9)  # those that `YuvFrame` converts
@@ -75,6 +77,8 @@ class Converter:
         return YuvFrame(y, u, v, colour, time)
 
     def _planes(self, picture: av.VideoFrame, width: int, height: int) -> tuple[list[np.ndarray], Colour]:
+        if picture.format.has_palette or any(component.is_alpha for component in picture.format.components):
+            picture = _over_white(picture)
         if picture.color_trc in hdr.TRANSFERS:
             signal = self._reformatter.reformat(picture, width, height, "rgb48le", src_color_range=picture.color_range)
             frame = Frame.from_rgb(hdr.tone_map(signal.to_ndarray(), picture.color_trc)).to_yuv()
@@ -100,6 +104,14 @@ class Converter:
         return planes, colour
 
 
+def _over_white(picture: av.VideoFrame) -> av.VideoFrame:
+    """Dropping the alpha channel instead would show what the clip had hidden."""
+    image = Image.fromarray(picture.to_ndarray(format="rgba", src_color_range=picture.color_range))
+    if image.getchannel("A").getextrema()[0] == 255:
+        return picture
+    return av.VideoFrame.from_image(over_white(image))
+
+
 def _centred(plane: np.ndarray, width: int, height: int, black: int) -> np.ndarray:
     """Drop an odd last row or column, or add black bars to a picture of another shape."""
     plane = plane[:height, :width]
@@ -112,11 +124,23 @@ def _centred(plane: np.ndarray, width: int, height: int, black: int) -> np.ndarr
 
 def deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     """Yield one progressive picture for each pair of fields."""
+    return _filtered(pictures, "bwdif", "mode=send_frame:deint=interlaced")
+
+
+def cropped(pictures: Iterator[av.VideoFrame], margins: tuple[int, int, int, int]) -> Iterator[av.VideoFrame]:
+    """Yield each picture without that many rows and columns at its top, bottom, left and right."""
+    top, bottom, left, right = margins
+    if not any(margins):
+        return pictures
+    return _filtered(pictures, "crop", f"iw-{left + right}:ih-{top + bottom}:{left}:{top}")
+
+
+def _filtered(pictures: Iterator[av.VideoFrame], name: str, options: str) -> Iterator[av.VideoFrame]:
     if (first := next(pictures, None)) is None:
         return
     graph = av.filter.Graph()
     source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=first.time_base)
-    graph.link_nodes(source, graph.add("bwdif", "mode=send_frame:deint=interlaced"), graph.add("buffersink"))
+    graph.link_nodes(source, graph.add(name, options), graph.add("buffersink"))
     graph.configure()
     for picture in chain([first], pictures, [None]):
         graph.vpush(picture)

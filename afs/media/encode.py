@@ -135,9 +135,8 @@ class ClipEncoder:
         """Flush the encoder. If the clip's last frames were not written, the sound stops with the picture."""
         if self._stream:
             self._mux(self._stream.encode(None))
-        if self._sound and self._clip:
-            end = (self._last + self._period) / self._timescale
-            self._sound.write_until(math.inf if end > self._clip.last_time + 1e-3 else end)
+        if self._sound:
+            self._sound.write_until(math.inf if self._at_end() else (self._last + self._period) / self._timescale)
         self._output.close()
         self._file.check()
 
@@ -166,7 +165,13 @@ class ClipEncoder:
             self._sound = Sound(self._clip, self._output)
         return stream
 
+    def _at_end(self) -> bool:
+        """Whether the latest frame is the clip's last."""
+        return bool(self._clip and (self._last + self._period) / self._timescale > self._clip.last_time + 1e-3)
+
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
             packet.duration = self._period  # only the last frame's is kept; the others last until the next
+            if self._clip and packet.pts == self._last and self._at_end():
+                packet.duration = max(self._period, round(self._clip.duration * self._timescale) - self._last)
             self._output.mux(packet)

@@ -13,6 +13,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from afs.errors import AfsError
 from afs.media.base import IN_MEMORY, Limits, Media, check_pixels
 from afs.media.frame import Frame
+from afs.media.tracks import counted
 
 pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `Limits` checks the size instead
@@ -34,11 +35,12 @@ class Photo(Media):
 class PhotoFile(Photo):
     """A photo on disk. It is decoded each time that it is read, so that a large folder takes little memory."""
 
-    def __init__(self, path: Path, limits: Limits, width: int, height: int) -> None:
+    def __init__(self, path: Path, limits: Limits, image: Image.Image) -> None:
         self.path = path
         self._limits = limits
-        self.width = width
-        self.height = height
+        self.width, self.height = image.size
+        if others := image.info["pages"] - 1:
+            self.left_out = (counted(others, "other picture"),)
 
     def frames(self, step: int = 1) -> Iterator[Frame]:
         image = _decode(self.path, self._limits)
@@ -74,7 +76,7 @@ class PhotoInMemory(Photo):
 def open_photo(path: Path, limits: Limits) -> Photo | None:
     """The photo at `path`, or None if the file is something else. Its pixels are checked but not kept."""
     image = _decode(path, limits)
-    return None if image is None else PhotoFile(path, limits, *image.size)
+    return None if image is None else PhotoFile(path, limits, image)
 
 
 @contextmanager
@@ -84,7 +86,7 @@ def _reading(path: Path, limits: Limits) -> Iterator[None]:
         yield
     except Image.DecompressionBombError as error:
         raise AfsError(f"{path}: the photo is over the limit of {limits.photo_pixels / 1e6:.3g} megapixels") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError) as error:
         cause = getattr(error, "strerror", None) or "the photo is damaged or cut short"
         raise AfsError(f"{path}: could not be read ({cause})") from error
 
@@ -109,9 +111,16 @@ def _decode(path: Path, limits: Limits) -> Image.Image | None:
             if image.format == "WEBP":
                 raise AfsError(f"{path}: an animated WebP cannot be read; save it as MP4 or GIF")
             return None
+        # A JPEG's other pictures do not count: they are previews and gain maps, which no viewer shows.
+        image.info["pages"] = getattr(image, "n_frames", 1) if image.format in ("TIFF", "HEIF") else 1
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return image
+
+
+def over_white(image: Image.Image) -> Image.Image:
+    """A transparent image as it looks on a white page."""
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
 
 
 def _to_srgb(image: Image.Image) -> Image.Image:
@@ -119,7 +128,7 @@ def _to_srgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = over_white(image)
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGB")
     if profile:

@@ -1,4 +1,4 @@
-"""Writes an unswapped original in a form that a browser can show, without its metadata."""
+"""Writes an original in a form that a browser can show, without its metadata."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -8,9 +8,11 @@ from pathlib import Path
 from av import FFmpegError
 
 from afs.files import atomic, writing
+from afs.media import manifest
 from afs.media.base import Media
 from afs.media.encode import ClipEncoder, check_output, is_clip_name, write_still
 from afs.media.frame import Frame
+from afs.media.writer import MarkedWriter
 
 
 def write_plain(
@@ -29,7 +31,14 @@ def write_plain(
 
 @contextmanager
 def unmarked_writer(path: Path, like: Media) -> Iterator[Callable[[Frame], None]]:
-    """Yield a function that writes one frame. Only for originals: a swap goes through `MarkedWriter`."""
+    """Yield a function that writes one frame. Only for originals: a swap goes through `MarkedWriter`.
+
+    So does an original that is itself a swap, with the consent in its manifest.
+    """
+    if not like.in_memory and (consent := manifest.read(like.path).consent):
+        with MarkedWriter(path, like, consent, overwrite=True) as writer:
+            yield writer.write
+        return
     if not is_clip_name(path):
         yield lambda frame: write_still(path, frame.rgb())
         return

@@ -1,5 +1,6 @@
 """Carries a clip's sound into an MP4: AAC as it is, and anything else as AAC, which every browser plays."""
 
+import heapq
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ import numpy as np
 from av.audio.codeccontext import AudioCodecContext
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
+from av.stream import Disposition
 
 from afs.errors import AfsError
 from afs.media.clip import Clip
@@ -23,45 +25,55 @@ PREROLL = 1.0  # seconds that are decoded before the wanted sound, so that the d
 
 
 class Sound:
-    """The main sound track of `clip`, written to `output` in step with the picture."""
+    """The sound tracks of `clip`, written to `output` in step with the picture."""
 
     def __init__(self, clip: Clip, output: OutputContainer) -> None:
+        if clip.unsupported_sound and not clip.sound_tracks:
+            raise AfsError(f"{clip.path}: its sound codec is not supported; save it with AAC sound")
         self._output = output
-        self._packets = _packets(clip, output)
-        self._next = next(self._packets, None)  # this also adds the track, which must precede any writing
+        self._tracks = [_packets(clip, index, output) for index in clip.sound_tracks]
+        self._packets = heapq.merge(*self._tracks, key=_time)
+        self._next = next(self._packets, None)  # this also adds the tracks, which must precede any writing
 
     def write_until(self, time: float) -> None:
         """Write the sound up to this time, in seconds from the output's start."""
-        while self._next is not None and (self._next.pts or 0) * self._next.time_base < time:
+        while self._next is not None and _time(self._next) < time:
             self._output.mux(self._next)
             self._next = next(self._packets, None)
 
     def close(self) -> None:
-        """Close the input file."""
-        self._packets.close()
+        """Close the input files."""
+        for track in self._tracks:
+            track.close()
 
 
-def _packets(clip: Clip, output: OutputContainer) -> Generator[av.Packet, None, None]:
+def _time(packet: av.Packet) -> float:
+    return float((packet.pts or 0) * packet.time_base)
+
+
+def _packets(clip: Clip, index: int, output: OutputContainer) -> Generator[av.Packet, None, None]:
+    """Add the clip's stream with this index to `output`, and yield its packets."""
     with open_container(clip.path, clip.limits) as container:
-        playable = [s for s in container.streams.audio if s.codec_context and s.codec_context.sample_rate]
-        if not playable:
-            if any(stream.codec_context is None for stream in container.streams.audio):
-                raise AfsError(f"{clip.path}: its sound codec is not supported; save it with AAC sound")
-            return
-        best = container.streams.best("audio")
-        source = next((stream for stream in playable if stream is best), playable[0])
+        source = cast(AudioStream, container.streams[index])
         packets = container.demux(source)
         codec = source.codec_context
-        # A trimmed clip is always encoded again: copied packets would carry sound from beyond both cuts.
-        if clip.start == 0 and clip.end == math.inf and codec.name == "aac" and codec.extradata:
-            yield from _copied(packets, output.add_stream_from_template(source), clip.origin)
+        # Sound that we or the file trim is encoded again: copied packets would carry what lies beyond the cuts.
+        whole = clip.start == 0 and clip.end == math.inf and index not in clip.cut_sound
+        if whole and codec.name == "aac" and codec.extradata:
+            track = output.add_stream_from_template(source)
+            written = _copied(packets, track, clip.origin)
         else:
             rate = codec.sample_rate if codec.sample_rate in (44_100, 48_000) else 48_000
             layout = "mono" if codec.channels == 1 else "stereo"
             track = cast(AudioStream, output.add_stream("aac", rate, layout=layout, bit_rate=BIT_RATE))
-            track.codec_context.options = {"aac_coder": "fast"}
-            for frame in chain(_frames(packets, track.codec_context, clip), [None]):
-                yield from track.encode(frame)
+            track.codec_context.options = {"aac_coder": "fast"}  # FFmpeg 9.1's default never returns on some sounds
+            end = min(clip.end, clip.cut_sound.get(index, math.inf))
+            frames = chain(_frames(packets, track.codec_context, clip, end), [None])
+            written = chain.from_iterable(map(track.encode, frames))
+        track.disposition = Disposition.default if index == clip.sound_tracks[0] else Disposition(0)
+        if source.language:  # MP4 has room only for a code of three letters
+            track.metadata["language"] = source.language
+        yield from written
 
 
 def _copied(packets: Iterator[av.Packet], track: AudioStream, origin: Fraction) -> Iterator[av.Packet]:
@@ -74,17 +86,19 @@ def _copied(packets: Iterator[av.Packet], track: AudioStream, origin: Fraction) 
             yield packet
 
 
-def _frames(packets: Iterator[av.Packet], encoder: AudioCodecContext, clip: Clip) -> Iterator[av.AudioFrame]:
-    """The sound from `clip.start` to `clip.end`, cut to the sample, with timestamps from zero."""
+def _frames(
+    packets: Iterator[av.Packet], encoder: AudioCodecContext, clip: Clip, end: float
+) -> Iterator[av.AudioFrame]:
+    """The sound from `clip.start` to `end`, cut to the sample, with timestamps from zero."""
     rate = encoder.sample_rate
     skipped = clip.start if clip.seekable else Fraction(0)  # seconds that need no decoding
     origin = clip.origin + skipped
     if skipped:
         packets = dropwhile(lambda p: p.pts is not None and p.pts * p.time_base < origin - PREROLL, packets)
-    length = (clip.end - clip.start) * rate
+    length = max(end - clip.start, 0) * rate
     position = -round((clip.start - skipped) * rate)  # of the next sample, in the output
     for samples in _samples(packets, encoder, origin):
-        kept = samples[:, max(-position, 0) : round(min(length - position, samples.shape[1]))]
+        kept = samples[:, max(-position, 0) : round(min(max(length - position, 0), samples.shape[1]))]
         if kept.size:
             frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(kept), "fltp", encoder.layout.name)
             frame.sample_rate = rate

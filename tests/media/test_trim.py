@@ -46,7 +46,9 @@ def assert_same_as_reading_through(media, start, end):
     assert [frame.time for frame in frames] == pytest.approx([frame.time - zero for frame in wanted], abs=1e-9)
     assert np.array_equal([frame.packed for frame in frames], [frame.packed for frame in wanted])
     assert part.frame_count == len(wanted)
-    assert part.duration == pytest.approx(frames[-1].time + 1 / media.rate)
+    following = next((frame.time for frame in media.frames() if frame.time > wanted[-1].time), media.duration)
+    shown_until = max(wanted[-1].time + 1 / media.rate, min(following, end or math.inf))
+    assert part.duration == pytest.approx(shown_until - zero)
 
 
 def stored_sound(path):
