@@ -44,7 +44,8 @@ class Result(ABC):
         frame_count: The number of frames; 1 for a photo.
         swapped_counts: For each model, the number of frames in which its target was fully swapped.
         exposures: Where a target was seen but not fully swapped, so that their own face may show; in order of time.
-        notes: The same for the user to read: one line for each cause, with its times.
+        notes: The same for the user to read: one line for each cause, with its times. A last line names any parts
+            of the file that were left out, such as subtitles.
     """
 
     def __init__(self, models: "Sequence[SwapModel]", original: Media, counts: Sequence[Swapped]) -> None:
@@ -54,7 +55,7 @@ class Result(ABC):
         self.swapped_counts = tuple(count.faces for count in counts)
         exposures = (exposure for count in counts for exposure in count.exposures)
         self.exposures = tuple(sorted(exposures, key=lambda exposure: exposure.start))
-        self.notes = describe(self.exposures)
+        self.notes = [*describe(self.exposures), *original.notes]
         self._original = original
 
     @property

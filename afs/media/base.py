@@ -45,6 +45,11 @@ class Media(ABC):
     frame_count: int | None = 1
     left_out: tuple[str, ...] = ()  # the file's parts that a result lacks, such as "2 subtitle tracks"
 
+    @property
+    def notes(self) -> list[str]:
+        """What to tell the user about a result's missing parts: one line, or none."""
+        return [f"Left out of the result: {', '.join(self.left_out)}."] if self.left_out else []
+
     @abstractmethod
     def frames(self, step: int = 1) -> Iterator[Frame]:
         """Stream every `step`-th frame, from the first. Each call starts again."""

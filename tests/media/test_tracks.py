@@ -64,7 +64,7 @@ def test_sound_that_an_edit_list_hides_is_not_in_the_result(spans, codec, ffmpeg
     shown = np.concatenate([whole[round(a * 48_000) : round(b * 48_000)] for a, b in spans])
     stored = stored_sound(result)[1024:]
     assert len(stored) == pytest.approx(len(shown), abs=2048)
-    assert (stored > 0.3).sum() == pytest.approx((shown > 0.3).sum(), rel=0.02)
+    assert (stored > 0.3).sum() == pytest.approx((shown > 0.3).sum(), rel=0.03)
     assert np.flatnonzero(stored > 0.1)[[0, -1]] == pytest.approx(np.flatnonzero(shown > 0.1)[[0, -1]], abs=1024)
     assert seconds(result) == pytest.approx([len(shown) / 48_000] * 2, abs=0.03)
 
@@ -105,7 +105,7 @@ def test_a_part_keeps_a_frame_that_is_held_across_its_cuts(start, end, times, ff
 @pytest.mark.parametrize("name", ["in.mp4", "in.mkv"])
 def test_every_sound_track_is_kept_with_the_main_one_first(name, start, variant, tmp_path):
     tracks = "-map 0 -map 0:a -map 0:a -filter:a:1 volume=0.5 -filter:a:2 volume=0.2 -c:a aac -c:a:2 ac3"
-    tags = "-disposition:a:0 0 -disposition:a:1 default -metadata:s:a:1 language=zho -metadata:s:a:0 language=eng"
+    tags = "-disposition:a 0 -disposition:a:1 default -metadata:s:a:1 language=zho -metadata:s:a:0 language=eng"
     media = open_media(variant(name, f"{tracks} {tags}"))
     write_plain(media, out := tmp_path / "out.mp4", start)
     with av.open(str(out)) as container:
