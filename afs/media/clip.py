@@ -78,7 +78,7 @@ class Clip(Media):
         convert = Converter(self._geometry)
         with closing(self._between(float(self._first), self.end)) as pictures:
             for picture, time in islice(pictures, 0, None, step):
-                yield convert(picture, float(max(time - self.start, 0)))
+                yield convert(picture, max(float(time - self.start), 0))
 
     def trimmed(self, start: float | None = None, end: float | None = None) -> "Clip":
         _check_times(self.path, start, end)
@@ -97,13 +97,13 @@ class Clip(Media):
         if not times:
             until = "its end" if end is None else f"{end:g} s"
             raise AfsError(f"{self.path}: has no frames from {start:g} s to {until}; {length}")
-        if end is not None and end > max(self.duration, times[-1] - self.start) + END_SLACK:
+        if end is not None and end > max(self.duration, float(times[-1] - self.start)) + END_SLACK:
             raise AfsError(f"{self.path}: the end, {end:g} s, is too late; {length}")
         if start:
             part._first = times[0]
             part.start = max(times[0], Fraction(begin)) if held else times[0]
         part.frame_count = len(times)
-        part.last_time = float(max(times[-1] - part.start, 0))
+        part.last_time = max(float(times[-1] - part.start), 0)
         part.duration = max(part.last_time + float(1 / self.rate), min(part.end, following) - part.start)
         return part
 
