@@ -52,6 +52,11 @@ DOWNLOADS = {
 }
 
 
+def local_model(name: str) -> Path | None:
+    """The file called `name` in `AFS_MODELS`, or else among the downloads, if it is there. Downloads nothing."""
+    return own_model(name) or (path if (path := home() / "downloads" / name).is_file() else None)
+
+
 def fetch(name: str) -> Path:
     """The local path of `name`, a key of `DOWNLOADS`: from `AFS_MODELS`, from the cache, or downloaded now."""
     if path := own_model(name):

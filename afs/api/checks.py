@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TypeAlias
@@ -17,6 +17,11 @@ def as_path(name: str, value: PathLike) -> Path:
     if not isinstance(value, str | os.PathLike) or value == "" or "\0" in str(value):
         raise AfsError(f"{name} must be a path, not {_shown(value)}")
     return Path(os.path.expanduser(value))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+
+
+def as_paths(name: str, value: PathLike | Sequence[PathLike]) -> list[Path]:
+    """The argument called `name`, which is a path or a list of them, as a list of Paths."""
+    return [as_path(name, path) for path in (value if isinstance(value, list | tuple) else [value])]  # type: ignore[arg-type]
 
 
 def check_seconds(**values: object) -> None:

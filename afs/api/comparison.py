@@ -10,11 +10,10 @@ from afs.api.folders import PrivateFolder, copy_folder
 from afs.media.inline import data_url
 from afs.metrics import report
 from afs.metrics.comparison import INDEX, Comparison
-from afs.metrics.pictures import STRIP
 
 
 class ComparisonResult:
-    """The measures of each method on one clip or photo. In a notebook it shows them, and a strip of frames.
+    """The measures of each method on some clips or photos. In a notebook it shows them, and strips of frames.
 
     Attributes:
         folder: Holds the marked results, the CSV files and the report. A private one is removed with this object.
@@ -41,8 +40,7 @@ class ComparisonResult:
         return report.as_text(self.details)
 
     def _repr_html_(self) -> str:
-        strip = data_url((self.folder / STRIP).read_bytes(), "image/jpeg")
+        strips = [data_url((self.folder / clip.strip).read_bytes(), "image/jpeg") for clip in self.details.clips]
+        images = "".join(f'<img alt="Each method\'s result" src="{strip}">' for strip in strips)
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in report.remarks(self.details))
-        return (
-            f'{report.table(self.details).to_html(index=False)}{notes}<img alt="Each method\'s result" src="{strip}">'
-        )
+        return report.table(self.details).to_html(index=False) + notes + images

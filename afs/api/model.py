@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from afs.api.checks import PathLike, as_path, check_counts, check_seconds, check_type
+from afs.api.checks import PathLike, as_path, as_paths, check_counts, check_seconds, check_type
 from afs.api.folders import PrivateFolder, copy_folder
 from afs.api.result import Result
 from afs.api.swapping import swap_together
 from afs.consent import require_consent
-from afs.media.reader import MediaInput, open_media
+from afs.media.reader import MediaInput
 from afs.model.folder import Model
 from afs.model.settings import INDEX
 from afs.parts import BUILT_IN, Parts
@@ -91,11 +91,11 @@ class SwapModel(Model):
 
     def compare(
         self,
-        target: MediaInput,
+        target: MediaInput | Sequence[MediaInput],
         *,
         consent: bool,
         methods: Sequence[str] | None = None,
-        added: Mapping[str, PathLike] | None = None,
+        added: Mapping[str, PathLike | Sequence[PathLike]] | None = None,
         train: bool = True,
         face: int | None = None,
         start: float | None = None,
@@ -106,16 +106,16 @@ class SwapModel(Model):
         out: PathLike | None = None,
         progress: Callable[[float, str], object] | None = None,
     ) -> "ComparisonResult":
-        """Swap one clip or photo by several methods, and measure each result.
+        """Swap clips or photos by several methods, and measure each result.
 
         Args:
-            target: The clip or photo; best, one that the model was not trained on.
+            target: A clip or photo, or a list of them; best, footage that the model was not trained on.
             consent: States that everyone shown is an adult who agreed.
             methods: By default, every method that can run.
-            added: Other tools' results for the same clip, by name.
+            added: Other tools' results, by name: a file, or a list with one for each clip.
             train: First train each method that the model lacks, for as long as its own method was trained.
             face: Replace the face with this number from the left, instead of the trained target.
-            start: The second of the clip at which to begin.
+            start: The second of each clip at which to begin.
             end: The second at which to end.
             judge: The recogniser that scores identity: "arcface", "sface" or an ONNX file.
             gallery: A folder of other people, for the retrieval measure.
@@ -131,7 +131,6 @@ class SwapModel(Model):
 
         require_consent(consent)
         check_counts(face=face)
-        media = open_media(target).trimmed(start, end)
         private = None
         if out is None:
             private = PrivateFolder()
@@ -139,14 +138,16 @@ class SwapModel(Model):
         folder = as_path("out", out)
         details = compare(
             self,
-            media,
+            target,
             folder,
             consent=consent,
             methods=[methods] if isinstance(methods, str) else methods,
-            added={name: as_path(name, file) for name, file in (added or {}).items()},
+            added={name: as_paths(name, files) for name, files in (added or {}).items()},
             progress=progress,
             train=train,
             face=face,
+            start=start,
+            end=end,
             judge=judge,
             gallery=None if gallery is None else as_path("gallery", gallery),
             lpips=lpips,

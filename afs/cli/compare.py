@@ -7,7 +7,6 @@ import afs
 from afs.cli._judging import add_judge, progress_bar
 from afs.cli._options import Commands, add_consent, add_device, count, use_device
 from afs.consent import require_consent
-from afs.errors import AfsError
 from afs.methods.registry import METHODS
 
 
@@ -15,7 +14,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("compare", help="swap by every method, measure the results, and write a report")
     parser.add_argument("model", type=Path, metavar="MODEL", help="a folder made by afs train")
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="a clip or a photo of the target, best one not trained on"
+        "files", type=Path, nargs="+", metavar="FILE", help="clips or photos of the target, best ones not trained on"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     add_consent(parser)
@@ -26,7 +25,7 @@ def register(commands: Commands) -> None:
         action="append",
         default=[],
         metavar="NAME=FILE",
-        help="another tool's result for FILE",
+        help="another tool's result; with several clips, repeat it for each, in their order",
     )
     parser.add_argument("--no-train", action="store_true", help="skip the methods that are not trained yet")
     parser.add_argument("--face", type=count, metavar="N", help="the Nth face from the left, not the trained target")
@@ -48,8 +47,9 @@ def named_file(text: str) -> tuple[str, Path]:
 
 def run(args: argparse.Namespace) -> None:
     require_consent(args.consent)
-    if len(added := dict(args.add)) < len(args.add):
-        raise AfsError("each --add needs a name of its own")
+    added: dict[str, list[Path]] = {}
+    for name, file in args.add:
+        added.setdefault(name, []).append(file)
     use_device(args.device)
 
     from afs.training.processes import Processes
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         Processes().announce()
     with progress_bar() as progress:
         comparison = afs.load(args.model).compare(
-            args.file,
+            args.files,
             consent=args.consent,
             methods=args.methods,
             added=added,
@@ -70,4 +70,4 @@ def run(args: argparse.Namespace) -> None:
             out=args.out,
             progress=progress,
         )
-    print(f"{comparison}\n\nIntervals and plots: {comparison.report}")
+    print(f"{comparison}\n\nPictures and plots: {comparison.report}")

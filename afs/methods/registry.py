@@ -17,18 +17,21 @@ if TYPE_CHECKING:
 class Entry:
     module: str  # defines METHOD
     learns: bool = False  # has a network that is trained on the pair
-    published: bool = False  # runs weights that the user supplies
+    published: bool = False  # runs weights that the user downloads
+    summary: str = ""  # what a comparison says that it is
 
 
+_STYLE = "Our own small autoencoder after {}'s design, from random weights. It is not that tool."
+_PUBLISHED = "{}, with its published weights and our tracking, masks and blending."
 METHODS = {
-    "amazingfs": Entry("afs.methods.amazingfs", learns=True),
-    "guided": Entry("afs.methods.guided", learns=True),
-    "warp": Entry("afs.methods.warp"),
-    "faceswap-style": Entry("afs.methods.faceswap_style", learns=True),
-    "liae-style": Entry("afs.methods.liae_style", learns=True),
-    "inswapper": Entry("afs.methods.inswapper", published=True),
-    "simswap": Entry("afs.methods.simswap", published=True),
-    "blendswap": Entry("afs.methods.blendswap", published=True),
+    "amazingfs": Entry("afs.methods.amazingfs", learns=True, summary="The paper's generator."),
+    "guided": Entry("afs.methods.guided", learns=True, summary="Ours: the paper's blocks, refining a mesh warp."),
+    "warp": Entry("afs.methods.warp", summary="Ours: the source's face, warped to the target's with no training."),
+    "faceswap-style": Entry("afs.methods.faceswap_style", learns=True, summary=_STYLE.format("faceswap")),
+    "liae-style": Entry("afs.methods.liae_style", learns=True, summary=_STYLE.format("DeepFaceLab")),
+    "inswapper": Entry("afs.methods.inswapper", published=True, summary=_PUBLISHED.format("InsightFace's Inswapper")),
+    "simswap": Entry("afs.methods.simswap", published=True, summary=_PUBLISHED.format("SimSwap")),
+    "blendswap": Entry("afs.methods.blendswap", published=True, summary=_PUBLISHED.format("BlendSwap")),
 }
 
 
@@ -40,6 +43,11 @@ def learning_methods() -> list[str]:
 def own_methods() -> list[str]:
     """The names of the methods that need only a model folder: those that `afs train` takes."""
     return [name for name, entry in METHODS.items() if not entry.published]
+
+
+def published_methods() -> list[str]:
+    """The names of the methods whose weights `afs download --method` fetches."""
+    return [name for name, entry in METHODS.items() if entry.published]
 
 
 def find_method(name: str) -> "Method":

@@ -1,40 +1,66 @@
-"""Another tool's result, matched to the original's frames by time and size, or refused with the reason."""
+"""Another tool's result: its name, and its frames matched to the original's. Or the reason why it is refused."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from afs.consent import Consent
 from afs.errors import AfsError
 from afs.media.frame import Frame
-from afs.media.reader import Media
+from afs.media.reader import Media, MediaInput, open_media
 from afs.media.writer import MarkedWriter
-from afs.metrics.comparison import ORIGINAL
+from afs.metrics.comparison import NO_SWAP, ORIGINAL
+from afs.metrics.moments import find_moments
 
-NAME = re.compile(r"[^\W\d_][\w .+()-]{0,39}")  # starts with a letter, so that no spreadsheet takes it for a formula
-RESERVED = (ORIGINAL, "source", "no swap", "hidden reference")
+LONGEST_NAME = 40
+PUNCTUATION = " .'’+()-_&/:#!"  # no separator of a CSV file, and no $ for Matplotlib to read as mathematics
+RESERVED = (ORIGINAL, NO_SWAP, "source", "hidden reference", "measure", "unit")
 SLACK_SECONDS = 0.2  # tools drop or add a frame or two at the end
 SAME_SHAPE = 0.02  # difference in aspect ratio that rounding explains
-SAME_SCENE = 0.6  # the least mean correlation of thumbnails; a swap of a face that fills the frame stays above it
 
 
 def file_stem(name: str) -> str:
     """The file name, without its extension, of the added result called `name`."""
-    return "added-" + re.sub(r"\W+", "-", name.casefold()).strip("-")
+    return "added-" + "-".join("".join(c if _is_writing(c) else " " for c in name.casefold()).split())
 
 
-def check_names(added: Mapping[str, Path], methods: Iterable[str]) -> None:
+def _is_writing(character: str) -> bool:
+    """Whether it is a letter, an accent or a digit, in any script."""
+    return unicodedata.category(character)[0] in "LMN"
+
+
+def check_names(added: Iterable[str], methods: Iterable[str]) -> None:
     """Refuse a name in `added` that is malformed, or that clashes with another, a reserved name or one of `methods`."""
     taken = {file_stem(name) for name in (*RESERVED, *methods)}
     for name in added:
-        if not NAME.fullmatch(name):
-            raise AfsError(f"{name!r}: a name is a letter, then up to 39 letters, digits, spaces or any of . + ( ) - _")
+        if not _is_name(name):
+            raise AfsError(
+                f"{name!r}: a name starts with a letter or a digit, is not a number, and has up to {LONGEST_NAME} "
+                f"letters, digits, spaces or any of {' '.join(PUNCTUATION.strip())}"
+            )
         if file_stem(name) in taken:
             raise AfsError(f"{name}: this name, or one much like it, is taken in this comparison; choose another")
         taken.add(file_stem(name))
+
+
+def _is_name(name: object) -> bool:
+    """Whether `name` stays text in a spreadsheet: it is no formula, number or date."""
+    return (
+        isinstance(name, str)
+        and 0 < len(name) <= LONGEST_NAME
+        and name[0].isalnum()
+        and all(_is_writing(character) or character in PUNCTUATION for character in name)
+        and not re.fullmatch(r"[\d\W_]+([eE][+-]?\d+)?", name)
+    )
+
+
+def lasts_as_long(other: Media, original: Media) -> bool:
+    """Whether the two have the same length, but for a frame or two."""
+    return abs((other.duration or 0) - (original.duration or 0)) <= max(SLACK_SECONDS, 1 / float(other.rate))
 
 
 def check_fit(other: Media, original: Media) -> str | None:
@@ -50,7 +76,7 @@ def check_fit(other: Media, original: Media) -> str | None:
     other_seconds = other.duration or 0
     seconds = original.duration or 0
     lengths = f"{other.path}: lasts {other_seconds:.2f} s and the original {seconds:.2f} s"
-    if abs(other_seconds - seconds) <= max(SLACK_SECONDS, 1 / float(other.rate)):
+    if lasts_as_long(other, original):
         return None
     if abs((other.frame_count or 0) - (original.frame_count or 0)) <= 2:
         raise AfsError(
@@ -61,38 +87,55 @@ def check_fit(other: Media, original: Media) -> str | None:
     return f"only its first {seconds:.2f} s of {other_seconds:.2f} s are used."
 
 
-def nearest(frames: Iterable[Frame], times: Sequence[float]) -> Iterator[Frame]:
-    """The frame nearest to each of `times`. Both count from their own first frame."""
-    stream = iter(frames)
-    current = next(stream)
-    following = next(stream, None)
-    offset = current.time - times[0]
-    for time in times:
-        while following and (current.time + following.time) / 2 < time + offset:
-            current = following
-            following = next(stream, None)
-        yield current
+@dataclass(frozen=True)
+class Added:
+    """Another tool's result for `original`."""
+
+    media: Media
+    original: Media
+    pairs: dict[int, int]  # a frame of the original -> the frame of the result that shows that moment
+    count: int  # of the original's frames
+    notes: list[str]
+
+    def frames(self) -> Iterator[Frame]:
+        """A frame for each of the original's, at its size. Where the result lacks a moment, the last one is held."""
+        size = (self.original.width, self.original.height)
+        interpolation = cv2.INTER_AREA if self.media.width > self.original.width else cv2.INTER_CUBIC
+        stream = enumerate(self.media.frames())
+        wanted = min(self.pairs.values())
+        held = -1
+        for index in range(self.count):
+            wanted = self.pairs.get(index, wanted)
+            while held < wanted:
+                held, frame = next(stream)
+            if (frame.width, frame.height) != size:
+                frame = Frame.from_rgb(cv2.resize(frame.rgb(), size, interpolation=interpolation))
+            yield frame
+
+    def write(self, out: Path, consent: Consent) -> None:
+        """Write it with the original's size, frame times and sound, and with our marks."""
+        with MarkedWriter(out, self.original, consent) as writer:
+            for theirs, frame in zip(self.frames(), self.original.frames(), strict=True):
+                frame.paste((0, 0, frame.width, frame.height), theirs.rgb())  # it keeps its time and its colour tags
+                writer.write(frame)
 
 
-def write_matched(other: Media, original: Media, times: Sequence[float], out: Path, consent: Consent) -> None:
-    """Write `other` with the original's size, frame times and sound, and with our marks."""
-    size = (original.width, original.height)
-    correlations = []
-    interpolation = cv2.INTER_AREA if other.width > original.width else cv2.INTER_CUBIC
-    with MarkedWriter(out, original, consent) as writer:
-        for other_frame, frame in zip(nearest(other.frames(), times), original.frames(), strict=True):
-            picture = cv2.resize(other_frame.rgb(), size, interpolation=interpolation)
-            if (correlation := _correlation(picture, frame.rgb())) is not None:
-                correlations.append(correlation)
-            frame.paste((0, 0, *size), picture)  # the frame keeps its time and its colour tags
-            writer.write(frame)
-        if correlations and np.mean(correlations) < SAME_SCENE:
-            raise AfsError(f"{other.path}: does not show the same scene as {original.path.name} at the same times")
-
-
-def _correlation(picture: np.ndarray, original: np.ndarray) -> float | None:
-    """The correlation of two thumbnails, or None if the original is blank."""
-    a, b = (cv2.resize(x, (24, 24), interpolation=cv2.INTER_AREA).mean(2).ravel() for x in (picture, original))
-    if b.std() < 2:
-        return None
-    return float(np.corrcoef(a, b)[0, 1]) if a.std() > 1e-6 else 0.0
+def match_added(file: MediaInput, original: MediaInput) -> Added:
+    """Match another tool's result to the original frame by frame, or refuse it if it is not a swap of that footage."""
+    other = open_media(file)
+    original = open_media(original)
+    notes = [note] if (note := check_fit(other, original)) else []
+    moments = find_moments(other, original)
+    if not moments.is_same_footage or not moments.pairs:
+        likely = "photo" if original.is_photo else "take or another part of the clip, or too strongly compressed"
+        raise AfsError(
+            f"{other.path}: is not a swap of {original.path.name}, since the hair, body and background around the "
+            f"face do not match. It may be another {likely}"
+        )
+    if len(moments.pairs) < moments.frames:
+        rates = f" (it has {float(other.rate):.4g} fps, and the original {float(original.rate):.4g})"
+        notes.append(
+            f"it shows {len(moments.pairs)} of the original's {moments.frames} frames"
+            f"{rates if other.rate < original.rate else ''}."
+        )
+    return Added(other, original, moments.pairs, moments.frames, notes)

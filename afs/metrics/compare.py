@@ -1,78 +1,76 @@
-"""Swap one clip or photo by every method, measure the results, and write them into one folder with a report."""
+"""Swap clips or photos by every method, measure the results, and write them into one folder with a report."""
 
-import math
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 from types import MappingProxyType
 
-import pandas as pd
+import numpy as np
 
 from afs.consent import require_consent
 from afs.demo import demo_clip, sample_model
 from afs.errors import AfsError
-from afs.faces.faceset import FaceSet
-from afs.faces.recognise import ARCFACE, Recogniser
-from afs.files import new_folder, own_model
+from afs.faces.recognise import Recogniser
+from afs.files import new_folder
 from afs.media.encode import write_still
-from afs.media.plain import unmarked_writer, write_plain
-from afs.media.reader import Media, MediaInput, open_media
-from afs.media.writer import MarkedWriter
-from afs.methods.load import missing
-from afs.methods.registry import METHODS, find_method, learning_methods
-from afs.metrics import pictures
-from afs.metrics.added import check_fit, check_names, file_stem, write_matched
-from afs.metrics.comparison import INDEX, ORIGINAL, Comparison
-from afs.metrics.judge import NO_JUDGE, find_judge, read_gallery, same_network, was_trained_with
-from afs.metrics.measures import lag, summarise
+from afs.media.plain import write_plain
+from afs.media.reader import Media, Person, open_media, person_inputs
+from afs.metrics.added import check_names, lasts_as_long, match_added
+from afs.metrics.comparison import INDEX, Comparison
+from afs.metrics.entry import Entry
+from afs.metrics.judge import NO_JUDGE, find_judge, read_gallery, trained_with
+from afs.metrics.lineup import Lineup, training_notes, training_seconds
+from afs.metrics.measures import pooled
 from afs.metrics.perceptual import lpips_network
-from afs.metrics.plots import TRACES
+from afs.metrics.readings import MeasuredFace
 from afs.metrics.report import write_reports
-from afs.metrics.score import Scorer, Track
-from afs.model.checkpoint import Progress
+from afs.metrics.score import Scorer
+from afs.metrics.stages import Reporter, Stages
 from afs.model.folder import Model
 from afs.presets import DEFAULT_METHOD
-from afs.swap._frames import Plan, UnmarkedFrame, write_frames
-from afs.swap.targets import TargetChooser, target_faces
+from afs.swap.targets import target_faces
 from afs.training import train as training
-from afs.training.base import starting_weights
 from afs.warp.appearance import portrait
 
-# Called with the fraction of the work that is done, and the stage's name. To stop the comparison, it may raise.
-Reporter = Callable[[float, str], object]
+TRAINING_WEIGHT = 5  # of one method's training in the progress, beside 1 for its swap
 DEMO_SECONDS = (6.5, 10.5)  # a hand leaves the face
 NO_GALLERY = "Retrieval is left out: it needs a folder of other people (--gallery)."
+OUR_MASKS = "Occluder kept finds occluders with the segmenter that our methods blend with, which favours them."
 
 
 def compare(
     model: Model,
-    path: MediaInput,
+    path: Person,
     out: Path,
     *,
     consent: bool,
     methods: Sequence[str] | None = None,
-    added: Mapping[str, Path] = MappingProxyType({}),
+    added: Mapping[str, Person] = MappingProxyType({}),
     progress: Reporter | None = None,
     train: bool = True,
     face: int | None = None,
+    start: float | None = None,
+    end: float | None = None,
     judge: str | None = None,
     gallery: Path | None = None,
     lpips: bool = True,
     grid: bool = True,
 ) -> Comparison:
-    """Swap one clip or photo by several methods, measure the results, and write the report.
+    """Swap clips or photos by several methods, measure the results, and write the report.
 
     Args:
         model: Supplies the source, the target and the trained networks.
-        path: The clip or photo.
+        path: A clip or photo, or a list of them.
         out: A new or empty folder. It is left as it was if the comparison fails.
         consent: States that everyone shown is an adult who agreed.
         methods: By default, all.
-        added: Other tools' results for the same clip, by name.
+        added: Other tools' results, by name: one for each clip, in the same order.
         progress: See `Reporter`.
         train: First train each method that the model lacks into its folder, for as long as its own method was trained.
         face: Replace the face with this number from the left, instead of the trained target.
+        start: The second of each clip at which to begin.
+        end: The second at which to end.
         judge: The recogniser that scores ID.
         gallery: A folder of other people, for retrieval.
         lpips: Measure LPIPS.
@@ -82,95 +80,126 @@ def compare(
         The measures and the file names, as saved in comparison.json.
     """
     record = require_consent(consent)
-    media = open_media(path)
-    wanted = list(dict.fromkeys(METHODS if methods is None else methods))
-    remaining = {name: seconds_owed(model, name) for name in wanted if train}
-    to_train = {name: seconds for name, seconds in remaining.items() if seconds and not _is_trained(model, name)}
-    absent = {name: how for name in wanted if (how := missing(model, name)) and name not in to_train}
-    names = [name for name in wanted if name not in absent]
-    if not names and not added:
-        raise AfsError(" ".join([f"{n} cannot run: {how}." for n, how in absent.items()]) or "Name a method to compare")
-    check_names(added, names)
-    others = {name: open_media(file) for name, file in added.items()}
-    suffix = ".png" if media.is_photo else ".mp4"
-    comparison = Comparison(
-        source="source.jpg",
-        target=ORIGINAL + suffix,
-        results={name: name + suffix for name in names} | {name: file_stem(name) + suffix for name in added},
-        added=list(added),
-        missing={name: how for name, how in absent.items() if name not in added},
-        notes=[f"{name}: {note}" for name, other in others.items() if (note := check_fit(other, media))],
-    )
-    stages = _Stages(progress, 3 + 2 * len(comparison.results) + 5 * len(to_train))
+    lineup = Lineup.of(model, methods, train)
+    if not lineup.names and not added:
+        reasons = [f"{name} cannot run: {how}." for name, how in lineup.absent.items()]
+        raise AfsError(" ".join(reasons) or "Name a method to compare")
+    check_names(added, lineup.names)
+    whole = _open_each(path)
+    originals = [media.trimmed(start, end) for media in whole]
+    _check_distinct(originals)
+    others = {name: _open_added(name, files, whole, start, end) for name, files in added.items()}
+    per_clip = 2 * (len(lineup.names) + len(added)) + 4
+    stages = Stages(progress, 2 + TRAINING_WEIGHT * len(lineup.to_train) + per_clip * len(originals))
+    labels = [f" clip {number}" if len(originals) > 1 else "" for number in range(1, len(originals) + 1)]
 
     with new_folder(Path(out), INDEX) as out:
-        stages.begin("finding the face")
+        stages.begin("finding the judge")
         recogniser = find_judge(judge)
-        target = target_faces(model, media, face)
-        track = Track.of(media, TargetChooser(target, model.settings.load_recogniser()))
-        comparison.times = [round(time, 4) for time in track.times]
-        comparison.views = pictures.views(track)
-        scorer = Scorer(track.faces_in(media.frames()), model.segmenter().visible, lpips and _has_lpips(comparison))
-        if recogniser:
-            scorer.judge_by(recogniser, model.source, read_gallery(recogniser, gallery) if gallery else None)
-        _note_judge(comparison, model, recogniser, gallery)
-        for name, other in others.items():
-            stages.begin(f"matching {name}")
-            write_matched(other, media, track.times, out / comparison.results[name], record)
-        for name, seconds in to_train.items():
-            stages.begin(f"training {name} for {seconds:.0f} s", 5)
+        people = read_gallery(recogniser, gallery) if recogniser and gallery else None
+        no_lpips = _why_no_lpips() if lpips else None
+
+        def scorer_for(original: list[MeasuredFace]) -> Scorer:
+            scorer = Scorer(original, model.segmenter().visible, lpips and not no_lpips)
+            if recogniser:
+                scorer.judge_by(recogniser, model.source, people)
+            return scorer
+
+        entries = []
+        for index, (media, label) in enumerate(zip(originals, labels, strict=True)):
+            stages.begin(f"checking{label or ' the input'}", 1 + len(added))
+            matched = {name: match_added(files[index], media) for name, files in others.items()}
+            prefix = f"clip{index + 1}-" if label else ""
+            entries.append(Entry(model, media, target_faces(model, media, face), lineup.names, matched, prefix))
+            if lineup.to_train or label:
+                entries[-1].check_target()
+        for name, seconds in lineup.to_train.items():
+            stages.begin(f"training {name} for {seconds:.0f} s", TRAINING_WEIGHT)
             training.train(
                 model, consent=True, method=name, seconds=seconds, watch=lambda p, _: stages.at(p.fraction), quiet=True
             )
-        stages.begin("swapping", 1 + len(names))
-        write_still(out / comparison.source, portrait(model.source))
-        _write_clips(model, media, target, track, comparison, out, grid, stages.at)
-        readings = {ORIGINAL: scorer(scorer.original)}
-        for name, file in comparison.results.items():
-            stages.begin(f"measuring {name}")
-            readings[name] = scorer(track.faces_in(open_media(out / file).frames()))
-        _add_measures(comparison, readings)
-        _note_training(comparison, model, names)
+        source = portrait(model.source)
+        for entry, label in zip(entries, labels, strict=True):
+            stages.begin(f"swapping{label}", 1 + len(lineup.names))
+            entry.swap(out, record, stages.at)
+            stages.begin(f"measuring{label}", 1 + len(lineup.names) + len(added))
+            entry.measure(out, scorer_for, stages.at)
+            stages.begin(f"drawing{label}")
+            entry.draw(out, source, record, grid)
 
         stages.begin("writing the report")
-        write_reports(out, comparison, readings)
+        comparison = _gather(entries, model, lineup, list(added))
+        _note_judge(comparison, model, recogniser, gallery)
+        comparison.notes += [no_lpips] if no_lpips else []
+        write_still(out / comparison.source, source)
+        write_reports(out, comparison, [entry.readings for entry in entries])
         comparison.save(out)
     return comparison
 
 
-def _write_clips(
-    model: Model,
-    media: Media,
-    target: FaceSet,
-    track: Track,
-    comparison: Comparison,
-    out: Path,
-    with_grid: bool,
-    report: Callable[[float], None],
-) -> None:
-    """Write our results, the original, the grid and the strip in one pass. The added results must already exist."""
-    files = {name: out / file for name, file in comparison.results.items()}
-    record = require_consent(True)
-    added = {name: open_media(files.pop(name)).frames() for name in comparison.added}
-    strip = pictures.Strip(out, comparison, list(track.places))
-    grid = pictures.Grid(out, comparison, media)
-    with (
-        unmarked_writer(original := out / comparison.target, media) as write_original,
-        MarkedWriter(original.with_stem("grid"), media, record) if with_grid else nullcontext() as grid_writer,
-    ):
+def _open_each(clips: Person) -> list[Media]:
+    return [open_media(clip) for clip in person_inputs(clips)]
 
-        def watch(swapped: UnmarkedFrame) -> None:
-            frames = {ORIGINAL: swapped.original, **swapped.results} | {
-                name: next(clip) for name, clip in added.items()
-            }
-            write_original(swapped.original)
-            if grid_writer:
-                grid_writer.write(grid(frames))
-            strip.add(swapped.index, frames)
-            report((swapped.index + 1) / len(track.times))
 
-        write_frames([Plan(model, target, {name: name for name in files})], media, files, watch, record)
-    strip.write(record)
+def _check_distinct(originals: list[Media]) -> None:
+    """A clip that is counted twice would narrow the intervals."""
+    for first, second in combinations(originals, 2):
+        frames = zip(first.frames(), second.frames(), strict=False)
+        if first.frame_count == second.frame_count and all(np.array_equal(a.rgb(), b.rgb()) for a, b in frames):
+            raise AfsError(f"{second.path}: is the same as {first.path.name}; give each clip once")
+
+
+def _open_added(name: str, files: Person, whole: list[Media], start: float | None, end: float | None) -> list[Media]:
+    """One tool's result for each of the clips `whole`. A result of a whole clip is trimmed as that clip is."""
+    if len(results := _open_each(files)) != len(whole):
+        raise AfsError(f"{name}: give one result for each clip, in the same order: {len(whole)}, not {len(results)}")
+    pairs = zip(results, whole, strict=True)
+    return [result.trimmed(start, end) if lasts_as_long(result, clip) else result for result, clip in pairs]
+
+
+def _why_no_lpips() -> str | None:
+    try:
+        lpips_network()
+    except AfsError as error:
+        return f"LPIPS is left out: {error}."
+    return None
+
+
+def _gather(entries: list[Entry], model: Model, lineup: Lineup, added: list[str]) -> Comparison:
+    """The comparison of the measured `entries`."""
+    clips = [entry.clip for entry in entries]
+    trained = training_seconds(model, lineup.names)
+    comparison = Comparison(
+        source="source.jpg",
+        clips=clips,
+        measures={name: pooled([clip.measures[name] for clip in clips]) for name in clips[0].results},
+        no_swap=pooled([clip.no_swap for clip in clips]),
+        added=added,
+        missing={name: how for name, how in lineup.absent.items() if name not in added},
+        training_seconds=trained,
+        notes=training_notes(model, trained),
+    )
+    for number, entry in enumerate(entries, 1):
+        comparison.notes += [f"Clip {number}: {note}" if len(entries) > 1 else note for note in entry.notes]
+    if added and lineup.names and "occluder_kept" in comparison.no_swap:
+        comparison.notes.append(OUR_MASKS)
+    return comparison
+
+
+def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, gallery: Path | None) -> None:
+    if not judge:
+        comparison.unmeasured["id"] = NO_JUDGE
+        return
+    ours = [name for name in comparison.methods if name not in comparison.added]
+    comparison.judge = judge.path.name
+    comparison.not_independent = trained_with(judge, model.settings, ours)
+    if comparison.not_independent:
+        comparison.notes.append(
+            f"* ID is not independent for {', '.join(comparison.not_independent)}: the judge, {comparison.judge}, "
+            "may have helped to train it. Score with another recogniser (--judge)."
+        )
+    if not gallery:
+        comparison.notes.append(NO_GALLERY)
 
 
 def demo_comparison(out: Path) -> Path:
@@ -179,88 +208,3 @@ def demo_comparison(out: Path) -> Path:
         write_plain(open_media(demo_clip()), clip := Path(scratch) / "sample.mp4", *DEMO_SECONDS)
         compare(sample_model(), clip, out, consent=True, methods=[DEFAULT_METHOD, "warp"], train=False, lpips=False)
     return out
-
-
-class _Stages:
-    """Turns progress within weighted stages into one fraction for a `Reporter`."""
-
-    def __init__(self, report: Reporter | None, total: int) -> None:
-        self._report = report
-        self._total = total
-        self._done = 0
-        self._weight = 0
-        self._text = ""
-
-    def begin(self, text: str, weight: int = 1) -> None:
-        self._done = self._done + self._weight
-        self._weight = weight
-        self._text = text
-        self.at(0)
-
-    def at(self, fraction: float) -> None:
-        if self._report:
-            self._report((self._done + fraction * self._weight) / self._total, self._text)
-
-
-def seconds_owed(model: Model, name: str, limit: float = math.inf) -> float:
-    """The further seconds of training that the method `name` needs to match the model's own method, or `limit`."""
-    if name not in learning_methods() or not (own := model.progress()):
-        return 0
-    return max(0, min(own.seconds, limit) - (model.progress(name) or Progress()).seconds)
-
-
-def _is_trained(model: Model, name: str) -> bool:
-    return (model.progress(name) or Progress()).fraction >= 1
-
-
-def _has_lpips(comparison: Comparison) -> bool:
-    try:
-        lpips_network()
-    except AfsError as error:
-        comparison.notes.append(f"LPIPS is left out: {error}.")
-        return False
-    return True
-
-
-def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, gallery: Path | None) -> None:
-    if not judge:
-        comparison.notes.append(NO_JUDGE)
-        return
-    biased = [name for name in METHODS if was_trained_with(judge, model.settings, name)]
-    if same_network(judge.path, own_model(ARCFACE)):
-        biased += [name for name in METHODS if ARCFACE in dict(find_method(name).files)]
-    comparison.judge = judge.path.name
-    comparison.not_independent = [name for name in biased if name in comparison.results.keys() - comparison.added]
-    if comparison.not_independent:
-        comparison.notes.append(
-            f"* ID is not independent for {', '.join(comparison.not_independent)}: the judge, {comparison.judge}, "
-            "may have helped to make it. Score with another recogniser (--judge)."
-        )
-    if not gallery:
-        comparison.notes.append(NO_GALLERY)
-
-
-def _note_training(comparison: Comparison, model: Model, names: list[str]) -> None:
-    trained = {name: done.seconds for name in names if name in learning_methods() and (done := model.progress(name))}
-    comparison.training_seconds = {name: round(seconds, 1) for name, seconds in trained.items()}
-    if trained and max(trained.values()) > 1.2 * min(trained.values()) + 2:
-        times = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in trained.items())
-        comparison.notes.append(f"The methods were not trained equally long: {times}.")
-    if "guided" in trained:
-        comparison.notes.append("guided uses the guide, which is our addition to the paper.")
-    if based := [name for name in trained if starting_weights(model, name)]:
-        comparison.notes.append(f"{' and '.join(based)} may have started from a base model, which the others lack.")
-
-
-def _add_measures(comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
-    comparison.measures = {name: summarise(table) for name, table in readings.items()}
-    comparison.no_swap = comparison.measures.pop(ORIGINAL)
-    for reading in TRACES:
-        tables = {name: table[["time", reading]].dropna() for name, table in readings.items() if reading in table}
-        comparison.traces[reading] = {name: [*map(tuple, t.round(3).values.tolist())] for name, t in tables.items()}
-    for name in comparison.added:
-        if frames := lag(readings[name]):
-            comparison.notes.append(
-                f"{name}: its mouth is {abs(frames)} frames {'behind' if frames > 0 else 'ahead of'} the original's, "
-                "which counts against it. It may have been trimmed."
-            )

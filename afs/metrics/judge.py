@@ -6,20 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from afs.downloads import local_model
 from afs.errors import AfsError
 from afs.faces.extract import extract, outline_masker
 from afs.faces.faceset import FaceSet
 from afs.faces.find import MeshFinder
-from afs.faces.recognise import JUDGE, Recogniser, named_recogniser, own_recogniser
+from afs.faces.recognise import ARCFACE, JUDGE, Recogniser, named_recogniser, own_recogniser
 from afs.files import own_model
 from afs.media.reader import files_by_person
+from afs.methods.registry import find_method
 from afs.model.settings import Settings
 
 KNOWN_FACES = 24  # averaged into one person's embedding
 SAME_PERSON = 0.7  # cosine above which someone in the gallery is taken to be the source
 NO_JUDGE = (
-    f"ID is left out: there is no face recogniser. Save one with ArcFace's interface as {JUDGE} in the folder that "
-    "AFS_MODELS names, such as w600k_r50.onnx from github.com/deepinsight/insightface (non-commercial research only)."
+    "ID is not measured: there is no face recogniser, and SFace could not be downloaded. "
+    "Run afs download with a connection, or name a recogniser's ONNX file with --judge."
 )
 
 
@@ -47,6 +49,16 @@ def was_trained_with(judge: Recogniser, settings: Settings, method: str) -> bool
         return True
     used = settings.load_recogniser()
     return same_network(judge.path, used.path if used else None)
+
+
+def trained_with(judge: Recogniser, settings: Settings, methods: Sequence[str]) -> list[str]:
+    """Those of `methods` that the recogniser `judge` may have helped to train, here or when they were published."""
+    is_arcface = same_network(judge.path, local_model(ARCFACE))
+    return [
+        name
+        for name in methods
+        if was_trained_with(judge, settings, name) or (is_arcface and ARCFACE in dict(find_method(name).files))
+    ]
 
 
 def person(recogniser: Recogniser, crops: Sequence[np.ndarray], points: Sequence[np.ndarray]) -> np.ndarray:

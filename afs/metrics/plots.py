@@ -25,7 +25,7 @@ TRACES = {"mouth": "Mouth opening, % of eye span", "eyes": "Eye opening, % of ey
 
 def colours(comparison: Comparison) -> dict[str, str]:
     """A colour for the original and for each result, by name."""
-    return {ORIGINAL: GREY} | {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(comparison.results)}
+    return {ORIGINAL: GREY} | {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(comparison.methods)}
 
 
 def measured(comparison: Comparison) -> list[str]:
@@ -67,13 +67,14 @@ def measures_plot(comparison: Comparison) -> Figure:
 
 
 def tracking_plot(comparison: Comparison) -> Figure:
-    """Mouth, eyes and ID through the clip. A frozen face is a flat line, and a late one is shifted."""
-    shown = [name for name in TRACES if comparison.traces.get(name)]
+    """Mouth, eyes and ID through the first clip. A frozen face is a flat line, and a late one is shifted."""
+    traces = comparison.clips[0].traces
+    shown = [name for name in TRACES if traces.get(name)]
     colour = colours(comparison)
     figure = Figure((10, 0.8 + 1.9 * len(shown)), layout="constrained")
     panels = figure.subplots(max(1, len(shown)), sharex=True, squeeze=False)[:, 0]
     for panel, name in zip(panels, shown, strict=False):
-        for method, trace in comparison.traces[name].items():
+        for method, trace in traces[name].items():
             times, values = np.array(trace).T
             steps = np.diff(times)
             breaks = np.flatnonzero(steps > 4 * np.median(steps)) + 1 if len(steps) else steps.astype(int)

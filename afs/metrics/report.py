@@ -1,5 +1,6 @@
 """A comparison's figures as tables: for the terminal, as CSV, and in a page that needs no other file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
@@ -7,15 +8,14 @@ import pandas as pd
 
 from afs.files import atomic, write_text
 from afs.media.inline import data_url, figure_url
-from afs.metrics import plots
-from afs.metrics.comparison import Comparison, Estimate
+from afs.metrics import lines, plots
+from afs.metrics.comparison import Comparison
 from afs.metrics.measures import MEASURES
-from afs.metrics.pictures import STRIP
 
 REPORT = "report.html"
 CSV = "measures.csv"
 FRAMES = "frames.csv"
-NO_SWAP = "no swap"
+CLIPS = "clips.csv"
 # Table 1 of Electronics 13(15), 2986 (2024): FaceForensics++, the authors' models, and units that it does not state.
 PUBLISHED = pd.DataFrame(
     [
@@ -30,44 +30,46 @@ PUBLISHED = pd.DataFrame(
 )
 
 
-def _rows(comparison: Comparison) -> dict[str, dict[str, Estimate]]:
-    return comparison.measures | ({NO_SWAP: comparison.no_swap} if comparison.no_swap else {})
-
-
 def table(comparison: Comparison, intervals: bool = True) -> pd.DataFrame:
     """Text to show: a row for each measure, and a column for each method. * marks an ID that is not independent."""
 
-    def shown(name: str, method: str, value: Estimate | None) -> str:
-        if value is None:
-            return "–"
-        number = f"{{:z.{MEASURES[name].digits}f}}".format
-        flag = "*" if name in ("id", "retrieval", "id_target") and method in comparison.not_independent else ""
-        span = f" ({number(value.ci95[0])} to {number(value.ci95[1])})" if intervals and value.ci95 else ""
-        return f"{number(value.mean)}{flag}{span}"
+    def shown(cell: lines.Cell) -> str:
+        return cell.value + "*" * bool(cell.remark) + (f" ({cell.interval})" if intervals and cell.interval else "")
 
-    methods = _rows(comparison)
-    rows = [
-        [MEASURES[name].heading, MEASURES[name].unit, *(shown(name, m, row.get(name)) for m, row in methods.items())]
-        for name in plots.measured(comparison)
-    ]
-    return pd.DataFrame(rows, columns=["Measure", "Unit", *methods])
+    rows = [[line.heading, line.unit, *map(shown, line.cells.values())] for line in lines.measure_lines(comparison)]
+    return pd.DataFrame(rows, columns=["Measure", "Unit", *comparison.rows])
 
 
 def means(comparison: Comparison) -> pd.DataFrame:
     """Numbers to compute with: a row for each method, a column for each measure, and NaN where one has no value."""
-    rows = {method: {name: value.mean for name, value in row.items()} for method, row in _rows(comparison).items()}
+    rows = {method: {name: value.mean for name, value in row.items()} for method, row in comparison.rows.items()}
     index = pd.Index(list(rows), name="method")
-    return pd.DataFrame(list(rows.values()), index, plots.measured(comparison), dtype=float)
+    return pd.DataFrame(list(rows.values()), index, lines.shown_measures(comparison), dtype=float)
 
 
 def remarks(comparison: Comparison) -> list[str]:
-    """The comparison's notes, and a line for each method that could not run."""
-    return [*comparison.notes, *(f"Not run: {method}: {how}." for method, how in comparison.missing.items())]
+    """What the intervals cover and whom they show to be best, the notes, and the methods that could not run."""
+    wins: dict[str, list[str]] = {}
+    for line in lines.measure_lines(comparison):
+        if line.best:
+            wins.setdefault(line.best, []).append(MEASURES[line.key].title)
+    return [
+        lines.about_intervals(comparison),
+        *(f"Best, with an interval clear of the others': {name} on {', '.join(won)}." for name, won in wins.items()),
+        *comparison.unmeasured.values(),
+        *comparison.notes,
+        *(f"Not run: {method}: {how}." for method, how in comparison.missing.items()),
+    ]
 
 
 def as_text(comparison: Comparison) -> str:
-    """The table without intervals, and the remarks, for a terminal."""
-    return "\n".join([table(comparison, intervals=False).to_string(index=False), "", *remarks(comparison)]).strip()
+    """The table, with each interval under its figure, and the remarks, for a terminal."""
+    rows = []
+    for row, line in zip(table(comparison, False).to_numpy().tolist(), lines.measure_lines(comparison), strict=True):
+        intervals = [cell.interval for cell in line.cells.values()]
+        rows += [row, ["", "", *intervals]] if any(intervals) else [row]
+    text = pd.DataFrame(rows, columns=["Measure", "Unit", *comparison.rows]).to_string(index=False)
+    return "\n".join([text, "", *remarks(comparison)])
 
 
 def write_csv(path: Path, rows: pd.DataFrame) -> None:
@@ -76,28 +78,47 @@ def write_csv(path: Path, rows: pd.DataFrame) -> None:
         rows.to_csv(draft, index=False, float_format="%.5g", encoding="utf-8-sig")
 
 
-def write_reports(folder: Path, comparison: Comparison, readings: dict[str, pd.DataFrame]) -> None:
-    """Write into `folder` the page, the measures as CSV, and each method's per-frame `readings` as CSV."""
-    rows = [
-        (method, name, MEASURES[name].unit, value.mean, *(value.ci95 or (None, None)))
-        for method, row in _rows(comparison).items()
-        for name, value in row.items()
+def _figures(comparison: Comparison) -> pd.DataFrame:
+    """A row for each figure, and for each one whose absence is explained."""
+    rows = []
+    for method, row in comparison.rows.items():
+        for key, measure in MEASURES.items():
+            if key in row or key in comparison.unmeasured:
+                numbers = (row[key].mean, *(row[key].ci95 or (None, None))) if key in row else (None, None, None)
+                rows.append((method, key, measure.unit, *numbers, lines.remark(comparison, key, method)))
+    return pd.DataFrame(rows, columns=["method", "measure", "unit", "value", "ci95_low", "ci95_high", "note"])
+
+
+def _numbered(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([rows.assign(clip=number) for number, rows in enumerate(tables, 1)])
+
+
+def write_reports(folder: Path, comparison: Comparison, readings: Sequence[dict[str, pd.DataFrame]]) -> None:
+    """Write into `folder` the page, the measures as CSV, and as CSV each clip's per-frame `readings`, by method."""
+    alone = [comparison.of_clip(index) for index in range(len(comparison.clips))]
+    write_csv(folder / CSV, _figures(comparison))
+    if len(alone) > 1:
+        write_csv(folder / CLIPS, _numbered([*map(_figures, alone)]))
+    write_csv(folder / FRAMES, _numbered([pd.concat(one, names=["method"]).reset_index("method") for one in readings]))
+    clips = [
+        {
+            "strip": data_url((folder / clip.strip).read_bytes(), "image/jpeg"),  # byte for byte, to keep its manifest
+            "about": lines.about_intervals(one),
+            "measures": lines.measure_lines(one),
+            "tracking": figure_url(plots.tracking_plot(one), 110) if len(clip.times) > 1 else None,
+        }
+        for clip, one in zip(comparison.clips, alone, strict=True)
     ]
-    write_csv(folder / CSV, pd.DataFrame(rows, columns=["method", "measure", "unit", "value", "ci95_low", "ci95_high"]))
-    write_csv(folder / FRAMES, pd.concat(readings, names=["method"]).reset_index("method"))
-    names = plots.measured(comparison)
-    figures = {"measures": plots.measures_plot}
-    if len(comparison.times) > 1:
-        figures["tracking"] = plots.tracking_plot
-    if {"id", "mouth_gain"} <= {*names}:
-        figures["tradeoff"] = plots.tradeoff_plot
+    has_tradeoff = {"id", "mouth_gain"} <= {*plots.measured(comparison)}
     templates = jinja2.Environment(loader=jinja2.PackageLoader("afs.metrics", "."), autoescape=True)
     page = templates.get_template("report.html").render(
         comparison=comparison,
-        results=table(comparison),
-        published=PUBLISHED.map(lambda cell: f"{cell:.2f}" if isinstance(cell, float) else cell),
-        measures=[MEASURES[name] for name in names],
-        strip=data_url((folder / STRIP).read_bytes(), "image/jpeg"),  # byte for byte, to keep its manifest
-        figures={name: figure_url(draw(comparison), 110) for name, draw in figures.items()},
+        about=lines.about_intervals(comparison),
+        measures=lines.measure_lines(comparison),
+        methods=lines.method_lines(comparison),
+        clips=clips,
+        points=figure_url(plots.measures_plot(comparison), 110),
+        tradeoff=figure_url(plots.tradeoff_plot(comparison), 110) if has_tradeoff else None,
+        published=PUBLISHED,
     )
     write_text(folder / REPORT, page)

@@ -1,4 +1,4 @@
-"""Score results against one original. The original is tracked once; the slow measures use a sample of its frames."""
+"""Score results against one original. The slow measures use a sample of its frames."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -7,15 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from afs.errors import AfsError
 from afs.faces.extract import Masker
 from afs.faces.faceset import FaceSet, even_indices
 from afs.faces.find import MeshFinder
-from afs.faces.likeness import PersonChooser
 from afs.faces.recognise import Recogniser
-from afs.faces.track import track
 from afs.media.frame import Frame
-from afs.media.reader import Media
 from afs.metrics import readings
 from afs.metrics.judge import KNOWN_FACES, Judge, person, stored_person
 from afs.metrics.perceptual import lpips_distance
@@ -34,22 +30,11 @@ class Track:
 
     times: list[float]  # of every frame
     places: dict[int, np.ndarray]  # landmarks (468, 3), for the frames that show the target
-
-    @classmethod
-    def of(cls, media: Media, chooser: PersonChooser) -> "Track":
-        """Track the person whom `chooser` picks through `media`. Fails if no frame shows them."""
-        found = cls([], {})
-        for index, tracked in enumerate(track(media.frames(), MeshFinder(), chooser)):
-            found.times.append(tracked.frame.time)
-            if tracked.points is not None:
-                found.places[index] = tracked.points.astype(np.float32)
-        if not found.places:
-            raise AfsError(f"{media.path}: {chooser.why_nobody()}")
-        return found
+    skipped: frozenset[int] = frozenset()  # frames that some result lacks; they are passed over in every clip
 
     def measured(self) -> set[int]:
         """The numbers of the frames to measure."""
-        seen = list(self.places)
+        seen = [index for index in self.places if index not in self.skipped]
         starts = even_indices(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
         return {index for start in starts for index in seen[start : start + RUN_FRAMES]}
 
@@ -58,13 +43,16 @@ class Track:
         finder = MeshFinder()
         measured = self.measured()
         faces = {}
-        recent: deque[Frame] = deque(maxlen=3)
+        recent: deque[tuple[int, Frame]] = deque(maxlen=3)
         for index, frame in enumerate(frames):
-            recent.append(frame)
+            if index in self.skipped:
+                continue
+            recent.append((index, frame))
             if index in measured:
                 faces[index] = MeasuredFace.at(frame, self.places[index], finder)
-            if {index - 2, index - 1, index} <= measured:
-                faces[index - 1].jolt = readings.jolt(list(recent), self.places[index - 1])
+            if sum(number in measured for number, _ in recent) == 3:
+                middle = recent[1][0]
+                faces[middle].jolt = readings.jolt([frame for _, frame in recent], self.places[middle])
         return list(faces.values())
 
 
