@@ -103,7 +103,7 @@ def test_importing_the_package_loads_no_heavy_library():
 
 def test_only_code_that_marks_them_reads_unmarked_frames():
     readers = {module for module, path in MODULES.items() if any("swap._frames" in name for name in imports(path))}
-    assert readers == {"swap.pipeline", "metrics.compare"}
+    assert readers == {"swap.pipeline"}
 
 
 def parallel_assignments(source):

@@ -1,4 +1,4 @@
-"""What `afs compare` and `afs ablate` share."""
+"""The options and the progress bar of `afs compare`, which other commands share."""
 
 import argparse
 import sys
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 def add_judge(parser: argparse.ArgumentParser) -> None:
     """Add `--judge`."""
-    text = "the recogniser that scores ID: arcface, sface or an ONNX file; default: judge.onnx in AFS_MODELS"
+    text = "the recogniser that scores ID: arcface, sface or an ONNX file; default: judge.onnx in AFS_MODELS, or SFace"
     parser.add_argument("--judge", metavar="NAME", help=text)
 
 

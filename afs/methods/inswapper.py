@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from afs.downloads import local_model
 from afs.extras import import_extra
 from afs.faces.faceset import FaceSet
 from afs.faces.recognise import ARCFACE, five_points
-from afs.files import own_model
 from afs.methods.published import Swapper, arcface_vector, checked_session, published_method
 
 WEIGHTS = "inswapper_128.onnx"
@@ -21,7 +21,7 @@ def load(source: FaceSet) -> Swapper:
     session = checked_session(WEIGHTS, first=[3, 128, 128], second=[512])
     vector = arcface_vector(source)
     with redirect_stdout(io.StringIO()):  # it prints its input's shape
-        network = library.INSwapper(str(own_model(WEIGHTS)), session)
+        network = library.INSwapper(str(local_model(WEIGHTS)), session)
     person = SimpleNamespace(normed_embedding=vector / np.linalg.norm(vector))
 
     def swap(image: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

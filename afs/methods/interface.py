@@ -80,7 +80,7 @@ class Method:
         drawer: Makes the drawer from a model, the method's trained network (None if it has none), and some faces of
             the person to replace.
         training: None if the method does not learn.
-        files: The files that it needs in `AFS_MODELS`, each with where to get it.
+        files: The files that it needs in `AFS_MODELS` or among the downloads, each with where to get it.
     """
 
     drawer: Callable[[Model, Any, FaceSet], Drawer]

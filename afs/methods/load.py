@@ -3,11 +3,11 @@
 import torch
 from torch import nn
 
+from afs.downloads import local_model
 from afs.errors import AfsError
 from afs.faces.faceset import FaceSet
-from afs.files import own_model
 from afs.methods.interface import Drawer
-from afs.methods.registry import find_method
+from afs.methods.registry import METHODS, find_method
 from afs.model.checkpoint import load_checkpoint
 from afs.model.folder import Model
 from afs.tensors import best_device
@@ -20,12 +20,14 @@ def missing(model: Model, name: str) -> str | None:
         return f"it is not trained yet; run afs train --resume --method {name}"
     absent: dict[str, list[str]] = {}
     for file, origin in method.files:
-        if not own_model(file):
+        if not local_model(file):
             absent.setdefault(origin, []).append(file)
     if not absent:
         return None
+    if METHODS[name].published:
+        return f"its weights are not downloaded yet; run afs download --method {name}"
     wanted = ", and ".join(f"{' and '.join(files)} from {origin}" for origin, files in absent.items())
-    return f"put {wanted} (non-commercial use only) in the folder that AFS_MODELS names"
+    return f"put {wanted} in the folder that AFS_MODELS names"
 
 
 def trained_network(model: Model, name: str) -> nn.Module | None:

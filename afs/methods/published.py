@@ -1,4 +1,4 @@
-"""What the published one-shot swappers share. They run ONNX files from `AFS_MODELS`, with our masks and blending."""
+"""What the published one-shot swappers share. They run downloaded ONNX files, with our masks and blending."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,12 +7,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from afs.downloads import RESTRICTED, local_model
 from afs.errors import AfsError
 from afs.faces.align import crop_image, umeyama
 from afs.faces.aligned import AlignedFace
 from afs.faces.faceset import FaceSet
 from afs.faces.recognise import ARCFACE, SIZE, TEMPLATE, five_points, onnx_session
-from afs.files import own_model
 from afs.methods.inference import relit
 from afs.methods.interface import Drawer, Method
 from afs.model.folder import Model
@@ -21,16 +21,14 @@ from afs.tensors import to_tensor
 CROP = 256  # side of our own crop, which a swapper's crop is cut from and pasted back into
 SOURCE_FACES = 8  # averaged into the source's identity vector
 ARCFACE_CROP = TEMPLATE / SIZE
-FACEFUSION = "the releases of github.com/facefusion/facefusion-assets"
-INSIGHTFACE = "buffalo_l.zip at github.com/deepinsight/insightface"
 
 # An RGB image and its landmarks in pixels -> the swapped crop, and OpenCV's matrix from the image to that crop.
 Swapper = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def checked_session(name: str, **inputs: list[int]) -> Any:
-    """Open the user's file `name`, and check its inputs' shapes. Inputs called `first` or `second` match any name."""
-    path = own_model(name) or Path(name)
+    """Open the file `name`, and check its inputs' shapes. Inputs called `first` or `second` match any name."""
+    path = local_model(name) or Path(name)
     session = onnx_session(path, heavy=True)
     given = session.get_inputs()
     found = {i.name if i.name in inputs else place: i for place, i in zip(("first", "second"), given, strict=False)}
@@ -69,12 +67,12 @@ def arcface_vector(source: FaceSet) -> np.ndarray:
     crops = (cut(c, CROP * p, ARCFACE_CROP, SIZE)[0] for c, p in zip(few.crops(CROP), few.points, strict=True))
     vector = np.mean([session.run(None, {session.get_inputs()[0].name: 2 * c - 1})[0] for c in crops], axis=0)
     if vector.shape != (1, 512):
-        raise AfsError(f"{own_model(ARCFACE)}: not ArcFace, whose vectors have 512 numbers")
+        raise AfsError(f"{local_model(ARCFACE)}: not ArcFace, whose vectors have 512 numbers")
     return vector
 
 
 def published_method(load: Callable[[FaceSet], Swapper], *files: str) -> Method:
-    """The method that runs the swapper which `load` makes for a source. It needs `files` in `AFS_MODELS`."""
+    """The method that runs the swapper which `load` makes for a source. Its `files` are keys of `RESTRICTED`."""
 
     def drawer(model: Model, network: None, target: FaceSet) -> Drawer:
         swapper = load(model.source)
@@ -87,4 +85,4 @@ def published_method(load: Callable[[FaceSet], Swapper], *files: str) -> Method:
 
         return lambda faces: relit(to_tensor(np.stack([draw(face) for face in faces])), faces)
 
-    return Method(drawer, files=tuple((file, INSIGHTFACE if file == ARCFACE else FACEFUSION) for file in files))
+    return Method(drawer, files=tuple((file, RESTRICTED[file].origin) for file in files))

@@ -94,7 +94,8 @@ class Entry:
                     self._track.places[frame.index] = face.to_crop.inverse()(face.points).astype(np.float32)
                 report(frame.index / (self._media.frame_count or 1))
 
-            swap_by_each(self._model, self._media, self._target, outs, watch, consent=True)
+            swapped = swap_by_each(self._model, self._media, self._target, outs, watch, consent=True)
+        self.notes += swapped.notes if outs else []
         for name, other in self._added.items():
             other.write(folder / self.clip.results[name], consent)
         self.clip.times = [round(time, 4) for time in self._track.times]
