@@ -12,6 +12,7 @@ from hypothesis import settings
 
 from afs.downloads import DOWNLOADS, fetch
 from afs.files import copy_file
+from tests.hub import hub  # noqa: F401
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

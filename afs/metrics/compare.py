@@ -91,7 +91,7 @@ def compare(
     others = {name: _open_added(name, files, whole, start, end) for name, files in added.items()}
     per_clip = 2 * (len(lineup.names) + len(added)) + 4
     stages = Stages(progress, 2 + TRAINING_WEIGHT * len(lineup.to_train) + per_clip * len(originals))
-    labels = [f" clip {number}" if len(originals) > 1 else "" for number in range(1, len(originals) + 1)]
+    numbers = [f" clip {number}" if len(originals) > 1 else "" for number in range(1, len(originals) + 1)]
 
     with new_folder(Path(out), INDEX) as out:
         stages.begin("finding the judge")
@@ -106,12 +106,12 @@ def compare(
             return scorer
 
         entries = []
-        for index, (media, label) in enumerate(zip(originals, labels, strict=True)):
-            stages.begin(f"checking{label or ' the input'}", 1 + len(added))
+        for index, (media, label) in enumerate(zip(originals, numbers, strict=True)):
+            stages.begin(f"checking{which or ' the input'}", 1 + len(added))
             matched = {name: match_added(files[index], media) for name, files in others.items()}
-            prefix = f"clip{index + 1}-" if label else ""
+            prefix = f"clip{index + 1}-" if which else ""
             entries.append(Entry(model, media, target_faces(model, media, face), lineup.names, matched, prefix))
-            if lineup.to_train or label:
+            if lineup.to_train or which:
                 entries[-1].check_target()
         for name, seconds in lineup.to_train.items():
             stages.begin(f"training {name} for {seconds:.0f} s", TRAINING_WEIGHT)
@@ -119,12 +119,12 @@ def compare(
                 model, consent=True, method=name, seconds=seconds, watch=lambda p, _: stages.at(p.fraction), quiet=True
             )
         source = portrait(model.source)
-        for entry, label in zip(entries, labels, strict=True):
-            stages.begin(f"swapping{label}", 1 + len(lineup.names))
+        for entry, which in zip(entries, numbers, strict=True):
+            stages.begin(f"swapping{which}", 1 + len(lineup.names))
             entry.swap(out, record, stages.at)
-            stages.begin(f"measuring{label}", 1 + len(lineup.names) + len(added))
+            stages.begin(f"measuring{which}", 1 + len(lineup.names) + len(added))
             entry.measure(out, scorer_for, stages.at)
-            stages.begin(f"drawing{label}")
+            stages.begin(f"drawing{which}")
             entry.draw(out, source, record, grid)
 
         stages.begin("writing the report")

@@ -12,6 +12,7 @@ import pandas as pd
 from afs.consent import Consent
 from afs.errors import AfsError
 from afs.faces.faceset import FaceSet
+from afs.media import label
 from afs.media.frame import Frame
 from afs.media.plain import unmarked_writer
 from afs.media.reader import Media, open_media
@@ -110,7 +111,7 @@ class Entry:
         track = self._shared_track()
         streams: dict[str, Iterable[Frame]] = {ORIGINAL: self._media.frames()}
         streams |= {name: open_media(folder / self.clip.results[name]).frames() for name in self._methods}
-        streams |= {name: other.frames() for name, other in self._added.items()}
+        streams |= {name: map(_labelled, other.frames()) for name, other in self._added.items()}
         pool = ThreadPoolExecutor(THREADS)
         try:
             for name, faces in zip(streams, pool.map(track.faces_in, streams.values()), strict=True):
@@ -154,3 +155,9 @@ class Entry:
                     f"{name}: its mouth is {abs(frames)} frames {'behind' if frames > 0 else 'ahead of'} the "
                     "original's, which counts against it."
                 )
+
+
+def _labelled(frame: Frame) -> Frame:
+    """Our results have the label, which may reach into the face's crop. So it must count against the others too."""
+    label.draw(frame)
+    return frame

@@ -15,7 +15,7 @@ from afs.files import atomic, copy_file
 from afs.media import manifest
 from afs.media.reader import open_media
 from afs.media.writer import MarkedWriter
-from afs.metrics.comparison import INDEX, Comparison
+from afs.metrics.comparison import INDEX, ComparedClip, Comparison
 from afs.study.design import REFERENCE, Design, Scene, Stimulus
 from afs.study.store import open_store
 from afs.study.studies import Study, legible_token
@@ -49,7 +49,8 @@ def create_study(
     key = f"afs-{legible_token(28)}"
     try:
         for folder, comparison in zip(folders, loaded, strict=True):
-            _add_scene(study, folder, comparison)
+            for clip in comparison.clips:
+                _add_scene(study, folder, comparison.source, clip)
         study.save(key)
     except BaseException:
         shutil.rmtree(study.folder, ignore_errors=True)
@@ -89,16 +90,17 @@ def gather_upload(files: Sequence[Path], folder: Path) -> Path:
         return name
 
     comparison.source = copy_upload(comparison.source)
-    comparison.target = copy_upload(comparison.target)
-    comparison.results = {method: copy_upload(name) for method, name in comparison.results.items()}
+    for clip in comparison.clips:
+        clip.target = copy_upload(clip.target)
+        clip.results = {method: copy_upload(name) for method, name in clip.results.items()}
     comparison.save(folder)
     return folder
 
 
-def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
-    if not comparison.results or REFERENCE in map(str.casefold, comparison.results):
+def _add_scene(study: Study, folder: Path, source_file: str, clip: ComparedClip) -> None:
+    if not clip.results or REFERENCE in map(str.casefold, clip.results):
         raise AfsError(f'{folder}: a comparison needs at least one result, and none may be called "{REFERENCE}"')
-    target = open_media(folder / comparison.target)
+    target = open_media(folder / clip.target)
     if (seconds := target.duration or 0) > LONGEST_SECONDS:
         raise AfsError(f"{target.path}: {seconds:.0f} s is too long to rate. Compare at most {LONGEST_SECONDS} s")
 
@@ -107,11 +109,11 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
 
     design = study.design
     scene = len(study.design.scenes)
-    for method, name in comparison.results.items():
+    for method, name in clip.results.items():
         result = open_media(folder / name)
         consent = _marked_consent(result.path)
         copy_file(result.path, copy := random_path(result.path.suffix))
-        measures = {name: e.mean for name, e in comparison.measures.get(method, {}).items() if math.isfinite(e.mean)}
+        measures = {name: e.mean for name, e in clip.measures.get(method, {}).items() if math.isfinite(e.mean)}
         design.stimuli.append(Stimulus(scene=scene, method=method, file=copy.name, measures=measures))
 
     # The reference takes the results' format, marks and date of consent. It is also what is shown as the target.
@@ -125,7 +127,7 @@ def _add_scene(study: Study, folder: Path, comparison: Comparison) -> None:
         copy_file(writer.path, reference)
     design.stimuli.append(Stimulus(scene=scene, method=REFERENCE, file=reference.name))
 
-    portrait = Image.fromarray(next(open_media(folder / comparison.source).frames()).rgb())
+    portrait = Image.fromarray(next(open_media(folder / source_file).frames()).rgb())
     portrait.thumbnail((PORTRAIT_PIXELS, PORTRAIT_PIXELS))
     with atomic(source := random_path(".jpg")) as draft:
         portrait.save(draft, quality=92)

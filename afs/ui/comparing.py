@@ -12,8 +12,9 @@ from afs.media.reader import open_media
 from afs.methods.load import missing
 from afs.methods.registry import METHODS
 from afs.metrics import plots
-from afs.metrics.compare import compare, seconds_owed
-from afs.metrics.comparison import ORIGINAL, Comparison
+from afs.metrics.compare import compare
+from afs.metrics.comparison import Comparison
+from afs.metrics.lineup import seconds_owed
 from afs.metrics.report import REPORT, table
 from afs.model.checkpoint import Progress
 from afs.ui.jobs import Job
@@ -82,18 +83,18 @@ def run(
 
 def _divider(folder: Path, comparison: Comparison) -> list[float]:
     """Where the divider starts (the face's centre, as a share of the width), and the picture's aspect ratio."""
-    media = open_media(folder / comparison.target)
-    return [statistics.median(view[0] for view in comparison.views) / media.width, media.width / media.height]
+    media = open_media(folder / comparison.clips[0].target)
+    return [statistics.median(view[0] for view in comparison.clips[0].views) / media.width, media.width / media.height]
 
 
 def _publish(project: Project, folder: Path, comparison: Comparison) -> None:
     figures = {"measures": plots.measures_plot}
-    if len(comparison.times) > 1:
+    if len(comparison.clips[0].times) > 1:
         figures["tracking"] = plots.tracking_plot
     for name, draw in figures.items():
         with atomic(folder / f"plot-{name}.png") as draft:
             draw(comparison).savefig(draft, dpi=110)
-    clips = {ORIGINAL: comparison.target} | comparison.results
+    clips = comparison.clips[0].files
     roles = {name: f"compared-{index}" for index, name in enumerate(clips)}
     project.show(**{roles[name]: folder / file for name, file in clips.items()}, report=folder / REPORT)
     project.show(**{name: folder / f"plot-{name}.png" for name in figures})
@@ -107,7 +108,7 @@ def _publish(project: Project, folder: Path, comparison: Comparison) -> None:
         "divider": _divider(folder, comparison),
         "plots": list(figures),
         "table": [list(shown.columns), *shown.to_numpy().tolist()],
-        "notes": [for_visitor(note, None) for note in (*comparison.notes, *absent)],
+        "notes": [for_visitor(note, None) for note in (*comparison.unmeasured.values(), *comparison.notes, *absent)],
     }
     if earlier:
         remove(earlier)

@@ -1,5 +1,7 @@
 """Each measure against a change that we made ourselves."""
 
+from itertools import accumulate
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -9,14 +11,15 @@ from scipy.spatial.transform import Rotation
 
 from afs.faces.align import CENTRE
 from afs.faces.extract import extract, outline_masker
+from afs.faces.find import MeshFinder
 from afs.faces.landmarks import LIPS, mean_face
-from afs.faces.likeness import PersonChooser
 from afs.faces.recognise import Recogniser
 from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.metrics import readings
+from afs.metrics.comparison import Estimate
 from afs.metrics.judge import read_gallery
-from afs.metrics.measures import MEASURES, estimate, lag, summarise
+from afs.metrics.measures import MEASURES, best_of, estimate, lag, pooled, summarise
 from afs.metrics.perceptual import lpips_distance
 from afs.metrics.score import Scorer, Track
 
@@ -25,10 +28,11 @@ class Talk:
     """Two seconds of speech, and the measures of any changed copy of its frames."""
 
     def __init__(self, path):
-        media = open_media(path)
-        whole = Track.of(media, PersonChooser())
-        self.pictures = [frame.rgb() for frame in media.frames()][:55]
-        self.track = Track(whole.times[:55], {i: whole.places[i] for i in range(55)})
+        frames = list(open_media(path).frames())[:55]
+        finder = MeshFinder()
+        places = accumulate(frames[1:], lambda at, frame: finder.follow(frame, at), initial=finder.find(frames[0])[0])
+        self.pictures = [frame.rgb() for frame in frames]
+        self.track = Track([frame.time for frame in frames], dict(enumerate(places)))
         self.scorer = Scorer(self.looks(self.pictures))
 
     def looks(self, pictures):
@@ -152,7 +156,55 @@ def test_intervals_allow_for_correlated_frames():
 def test_what_the_frames_cannot_tell_is_left_out():
     noise = np.random.default_rng(0).normal(0, 0.05, (2, 75))
     still = pd.DataFrame({"time": np.arange(75) / 25, "mouth": noise[0], "mouth_before": noise[1], "face_found": 100})
-    assert {name: value.ci95 for name, value in summarise(still).items()} == {"face_found": None}
+    [(name, found)] = summarise(still).items()
+    assert name == "face_found" and 70 < found.ci95[0] < 90 and found.ci95[1] == 100  # three seconds prove little
+
+
+def test_every_figure_of_a_clip_has_an_interval(talk):
+    """The mouth opens in one stretch only, which once left it without any."""
+    table = talk.readings([cv2.GaussianBlur(picture, (0, 0), 1) for picture in talk.pictures])
+    opening = np.where(np.arange(len(table)) < 8, 10.0, 0)
+    once = table.assign(mouth_before=opening, mouth=opening + np.random.default_rng(0).normal(0, 0.5, len(table)))
+    for rows in (table, once, table[:12]):
+        found = summarise(rows)
+        assert len(found) > 5 and all(value.ci95[0] <= value.mean <= value.ci95[1] for value in found.values())
+    mouth = summarise(once)["mouth_r"]
+    assert mouth.mean > 0.95 and mouth.ci95[0] < 0.5  # one opening is little evidence
+
+
+@pytest.mark.parametrize("frames", [25, 75, 250])
+def test_the_mouths_interval_holds_the_true_correlation(frames):
+    mouths, errors = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(0, 1, (2, 400, 100 + frames)))[..., 100:]
+    times = np.arange(frames) / 25
+    found = [estimate(MEASURES["mouth_r"], times, m + 0.75 * e, m).ci95 for m, e in zip(mouths, errors, strict=True)]
+    assert np.mean([low < 0.8 < high for low, high in found]) > 0.9
+
+
+def around(*values):
+    return {
+        name: Estimate(mean=(low + high) / 2, ci95=(low, high))
+        for name, (low, high) in zip("abc", values, strict=False)
+    }
+
+
+def test_a_method_is_best_only_if_its_interval_is_clear_of_all_others():
+    assert best_of(MEASURES["mouth_r"], around((0.1, 0.2), (0.8, 0.9), (0.5, 0.7))) == "b"
+    assert best_of(MEASURES["mouth_r"], around((0.1, 0.2), (0.8, 0.9), (0.5, 0.81))) is None
+    assert best_of(MEASURES["pose"], around((0.1, 0.2), (0.8, 0.9))) == "a"
+    assert best_of(MEASURES["flicker"], around((0.9, 1.1), (1.3, 1.5), (0.2, 0.8))) == "a"
+    assert best_of(MEASURES["flicker"], around((0.9, 1.1), (0.2, 2.0))) is None
+    assert best_of(MEASURES["ssim"], around((1, 1), (1, 1))) is None
+    assert best_of(MEASURES["ssim"], {"a": Estimate(mean=0.9), "b": Estimate(mean=0.1)}) is None
+
+
+def test_clips_count_equally_and_their_interval_covers_their_differences():
+    def pool(*clips):
+        return pooled([{"pose": value} for value in clips])["pose"]
+
+    photos = pool(*(Estimate(mean=value) for value in (4, 5, 6)))
+    assert (photos.mean, *photos.ci95) == pytest.approx((5, 2.516, 7.484), abs=1e-3)  # Student's, with t = 4.303
+    assert pool(*around((4, 6), (4, 6)).values()).ci95 == pytest.approx((5 - 0.5**0.5, 5 + 0.5**0.5))
+    assert pool(one := Estimate(mean=5, ci95=(4, 7))) == one
 
 
 def test_a_long_clip_is_measured_in_runs_from_end_to_end():
