@@ -106,7 +106,7 @@ def compare(
             return scorer
 
         entries = []
-        for index, (media, label) in enumerate(zip(originals, numbers, strict=True)):
+        for index, (media, which) in enumerate(zip(originals, numbers, strict=True)):
             stages.begin(f"checking{which or ' the input'}", 1 + len(added))
             matched = {name: match_added(files[index], media) for name, files in others.items()}
             prefix = f"clip{index + 1}-" if which else ""

@@ -2,7 +2,6 @@ from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 from afs.errors import AfsError
