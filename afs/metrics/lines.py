@@ -34,9 +34,8 @@ class MeasureLine:
 
 def shown_measures(comparison: Comparison) -> list[str]:
     """The keys of the measures that any method has, and of those whose absence is explained, in their usual order."""
-    return [
-        key for key in MEASURES if any(key in row for row in [*comparison.measures.values(), comparison.unmeasured])
-    ]
+    shown = set(comparison.unmeasured).union(*comparison.measures.values())
+    return [key for key in MEASURES if key in shown]
 
 
 def remark(comparison: Comparison, key: str, method: str) -> str:

@@ -68,7 +68,7 @@ class _Fit:
     @classmethod
     def of(cls, time: float, picture: np.ndarray, window: list[_Sketch], around: np.ndarray) -> "_Fit":
         unexplained = reduce(cv2.min, (cv2.absdiff(picture, sketch.detail) for sketch in window)) > OVERLAY
-        mask = around & ~cv2.dilate(unexplained.astype(np.uint8), np.ones((7, 7)))
+        mask = around * (cv2.dilate(unexplained.astype(np.uint8), np.ones((7, 7))) == 0)
         pixels = max(1, cv2.countNonZero(mask))
 
         def differences(other: np.ndarray) -> np.ndarray:
@@ -222,7 +222,7 @@ class _Agreement:
         both = np.array([result[edges], original[edges]])
         self._pixels += cv2.countNonZero(mask)
         self._edges += both.shape[1]
-        self._repeated += np.count_nonzero(abs(both[0] / both[1] - 1) < 0.5)
+        self._repeated += int(np.sum(abs(both[0] / both[1] - 1) < 0.5))
         self._products += both @ both.T
 
     @property

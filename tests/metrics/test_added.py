@@ -95,8 +95,11 @@ def small_frames(path):
 )
 def test_a_converted_result_is_paired_with_the_frames_that_it_shows(options, least, hand, convert):
     """Where the hand pauses, neighbours are within one grey level, and either will do."""
-    pairs = match_added(converted := convert(hand, *options), hand).pairs
-    originals, results = small_frames(hand), small_frames(converted)
+    pairs = match_added(convert(hand, *options), hand).pairs
+    originals, results = (
+        small_frames(hand),
+        small_frames(convert(hand, *options, "-qp", 0)),
+    )  # lossless, so that it tells the truth
     assert len(pairs) >= least
     for ours, theirs in pairs.items():
         shown = min(originals, key=lambda original: abs(original - results[theirs]).mean())
