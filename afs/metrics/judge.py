@@ -20,7 +20,7 @@ from afs.model.settings import Settings
 KNOWN_FACES = 24  # averaged into one person's embedding
 SAME_PERSON = 0.7  # cosine above which someone in the gallery is taken to be the source
 NO_JUDGE = (
-    "ID is not measured: there is no face recogniser, and SFace could not be downloaded. "
+    "ID is left out: there is no face recogniser, and SFace could not be downloaded. "
     "Run afs download with a connection, or name a recogniser's ONNX file with --judge."
 )
 
