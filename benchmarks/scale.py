@@ -32,9 +32,10 @@ from afs.segment.segmenter import Segmenter
 from afs.study.analysis import analyse
 from afs.study.create import create_study
 from afs.study.design import Trial
-from afs.study.ratings import read_csv
+from afs.study.reader import read_csv
 from afs.study.report import as_html
 from afs.training.train import create_pair, train
+from afs.ui.results import details
 from benchmarks.quality import METHODS
 from benchmarks.timing import AFS, FFMPEG, run, signer_at_720p, timed, transcode
 from tests.study.rig import careful, generated_comparison, sit
@@ -124,13 +125,12 @@ def reporting(given: Inputs) -> Iterator[Timing]:
         slip = int(trial.asked is None)
         return {s: min(5, max(0, v + dice.randint(-slip, slip))) for s, v in careful(trial, method).items()}
 
-    study, key = create_study([generated_comparison(given.work / name) for name in "abc"], consent=True)
+    study, _ = create_study([generated_comparison(given.work / name) for name in "abc"], consent=True)
     for _ in range(RATERS * given.size):
         sit(study, varied)
     yield "afs study report, a study", *run(*AFS, "study", "report", study.id, "--out", page)
     yield "afs study export", *run(*AFS, "study", "export", study.id, "--out", table)
-    with App() as app, Guest(app.url) as guest:
-        yield "app: the Results page", timed(guest.results, key)
+    yield "app: the Results page", timed(details, study)
     votes = product(range(SCORES * given.size // 200), range(10), range(20))
     rows = [(f"s{scene}-{way}", f"r{rater}", dice.randint(1, 5), f"m{way}", scene) for rater, way, scene in votes]
     pd.DataFrame(rows, columns=["stimulus", "rater", "score", "method", "scene"]).to_csv(table, index=False)

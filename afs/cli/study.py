@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from afs.cli._options import Commands, add_consent
@@ -32,9 +33,11 @@ def register(commands: Commands) -> None:
         parser.add_argument("--url", help="the app's address (default: this machine's, on the local network)")
         parser.add_argument("--port", type=int, default=7860, help="the app's port (default: %(default)s)")
 
-    report = verb("report", "analyse a study, or a CSV with stimulus, rater and score", "STUDY|FILE.csv", run=_report)
+    report = verb("report", "analyse a study, or a CSV of ratings", "STUDY|FILE.csv", run=_report)
     report.add_argument("--json", action="store_true", help="print every figure as JSON")
     report.add_argument("--out", type=Path, metavar="FILE.html", help="also write a page with the plots")
+    text = "the ends of a CSV's scale, where its scores leave them in doubt"
+    report.add_argument("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=text)
     export = verb("export", "write every answer as CSV", run=_export)
     export.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
     for parser in (report, export):
@@ -48,18 +51,16 @@ def register(commands: Commands) -> None:
 
 def _create(args: argparse.Namespace) -> None:
     from afs.study.address import checked_address
-    from afs.study.create import create_demo_study, create_study
+    from afs.study.create import create_study
 
     if args.demo == bool(args.folders):
         raise AfsError("Give either folders written by `afs compare`, or --demo")
     if args.url:
         checked_address(args.url)
-    if args.demo:
-        study, key = create_demo_study(args.title, args.contact)
-    else:
-        study, key = create_study(args.folders, consent=args.consent, title=args.title, contact=args.contact)
+    consent = args.consent or args.demo  # the sample shows an invented person on licensed footage
+    study, key = create_study(args.folders or None, consent=consent, title=args.title, contact=args.contact)
     print(f"Study: {study.id}\nOwner's key: {key}")
-    print("Keep the key: it opens the results in the app, and is not shown again.")
+    print("The key opens this one study on the Results page, without the app's secret. It is not shown again.")
     try:
         _print_link(study.id, args)
     except AfsError as error:
@@ -84,45 +85,57 @@ def _print_link(study_id: str, args: argparse.Namespace) -> None:
 
 
 def _list(args: argparse.Namespace) -> None:
-    from afs.study.studies import all_studies
+    from afs.study.studies import all_studies, stray_folders
 
-    for study in sorted(all_studies(), key=lambda study: study.design.consent.date):
+    for study in (known := all_studies()):
         print(study.id, study.design.consent.date, "open  " if study.is_open else "closed", study.design.title)
+    for folder in stray_folders(known):
+        print(f"{folder}: clips of no study in this database. Delete them, unless another uses them", file=sys.stderr)
 
 
 def _report(args: argparse.Namespace) -> None:
+    from afs.files import write_bytes
     from afs.study.analysis import analyse
-    from afs.study.ratings import read_csv, study_ratings
+    from afs.study.ratings import study_ratings
+    from afs.study.reader import read_csv
     from afs.study.report import as_html, as_page, as_text
     from afs.study.studies import find_study
 
+    if args.out:
+        _check_output(args, ".html", ".htm")
     if (path := Path(args.study)).is_file() or not args.study.isalnum():
         title = path.name
-        report = analyse(read_csv(path))
+        report = analyse(read_csv(path, args.range))
     else:
         study = find_study(args.study)
         title = study.design.title
         report = analyse(study_ratings(study), study.design.measures())
     if args.out:
-        _write(args, as_page(title, as_html(report)).encode())
+        write_bytes(args.out, as_page(title, as_html(report)).encode())
     # pydantic writes NaN as null. json.dumps then escapes what is not ASCII, so any encoding of stdout keeps it.
     print(json.dumps(json.loads(report.model_dump_json()), indent=1) if args.json else as_text(report))
 
 
 def _export(args: argparse.Namespace) -> None:
+    from afs.files import write_bytes
     from afs.study.ratings import study_ratings, to_csv
     from afs.study.studies import find_study
 
-    _write(args, to_csv(study_ratings(find_study(args.study))))
+    _check_output(args, ".csv")
+    write_bytes(args.out, to_csv(study_ratings(find_study(args.study))))
     print(args.out)
 
 
-def _write(args: argparse.Namespace, content: bytes) -> None:
-    from afs.files import write_bytes
-
-    if args.out.exists() and not args.overwrite:
+def _check_output(args: argparse.Namespace, *suffixes: str) -> None:
+    """--overwrite replaces an earlier output, never the ratings or a file of another kind."""
+    if not args.out.exists():
+        return
+    if Path(args.study).is_file() and args.out.samefile(args.study):
+        raise AfsError(f"{args.out}: this is the file being read. Give the output another name")
+    if args.out.suffix.lower() not in (*suffixes, ".txt", ""):
+        raise AfsError(f"{args.out}: already exists, and is not a {suffixes[0]} file. Give the output another name")
+    if not args.overwrite:
         raise AfsError(f"{args.out}: already exists. Pass --overwrite to replace it")
-    write_bytes(args.out, content)
 
 
 def _set_open(args: argparse.Namespace) -> None:

@@ -10,8 +10,8 @@ from scipy import stats
 
 from afs.errors import AfsError
 from afs.study.design import REFERENCE
-from afs.study.screening import repeat_gaps, screen, vote_matrix
-from afs.study.statistics import fit_rater_model, holm, krippendorff_alpha, paired_p, row_means
+from afs.study.screening import repeat_gaps, screen, votes_of
+from afs.study.statistics import Votes, fit_rater_model, holm, item_means, krippendorff_alpha, paired_p
 
 ENOUGH_RATERS = 15  # BT.500's minimum
 MAX_METHODS = 100  # methods; the number of pairs grows quadratically
@@ -94,15 +94,16 @@ def analyse(ratings: pd.DataFrame, measures: Mapping[str, Mapping[str, float]] |
         ratings: One score a row, as `study_ratings` or `read_csv` returns.
         measures: Objective measures to correlate with the scores, by stimulus and then by measure.
     """
+    reading_notes = ratings.attrs.get("notes", [])
     if (tests := scored(ratings)).empty:
         raise AfsError("There are no votes yet, warm-ups aside")
     scales = list(ratings.scale[ratings.scale.isin(tests.scale)].unique())
-    votes = vote_matrix(tests)
-    items = [stimulus if len(scales) == 1 else f"{stimulus}:{scale}" for stimulus, scale in votes.index]
-    means = row_means(votes.to_numpy())
-    model = fit_rater_model(votes.to_numpy())
+    votes, stimuli, raters = votes_of(tests)
+    items = [stimulus if len(scales) == 1 else f"{stimulus}:{scale}" for stimulus, scale in stimuli]
+    means = item_means(votes)
+    model = fit_rater_model(votes)
     reasons = screen(ratings)
-    gaps = repeat_gaps(ratings)
+    gaps = repeat_gaps(ratings).to_dict()
     kept = tests[~tests.rater.isin(reasons)]
     by_scale = {scale: kept[kept.scale == scale] for scale in scales if (kept.scale == scale).any()}
 
@@ -119,48 +120,49 @@ def analyse(ratings: pd.DataFrame, measures: Mapping[str, Mapping[str, float]] |
         p910_ci95=by_item(model.quality_ci95),
         raters={
             rater: Rater(
-                votes=votes[rater].count(),
+                votes=count,
                 bias=bias,
                 inconsistency=inconsistency,
                 repeat_gap=gaps.get(rater, np.nan),
                 rejected_for=reasons.get(rater, []),
             )
-            for rater, bias, inconsistency in sorted(zip(votes.columns, model.bias, model.inconsistency, strict=True))
+            for rater, count, bias, inconsistency in sorted(
+                zip(raters, votes.rater_sum(), model.bias, model.inconsistency, strict=True)
+            )
         },
-        rejected_raters=[rater for rater in reasons if rater in votes],
+        rejected_raters=[rater for rater in reasons if rater in raters],
         table_all_raters=_table(tests),
         table=_table(kept),
         agreement={
             # The hidden reference is easy to agree on, and would inflate the agreement.
-            scale: krippendorff_alpha(vote_matrix(rows[rows.method != REFERENCE]).to_numpy(float))
+            scale: krippendorff_alpha(votes_of(rows[rows.method != REFERENCE])[0])
             for scale, rows in by_scale.items()
         },
         paired_tests=_paired_tests(kept) if tests.method.nunique() <= MAX_METHODS else [],
         correlations=[c for scale, rows in by_scale.items() for c in _correlations(scale, rows, measures or {})],
-        notes=_notes(tests, kept),
+        notes=[*reading_notes, *_notes(tests, kept)],
     )
 
 
 def _table(tests: pd.DataFrame) -> dict[str, dict[str, Cell]]:
     """Table 2. One rater's votes are not independent, so each rater counts once, by their mean for the method."""
-    by_rater = tests.pivot_table("score", ["method", "scale"], "rater")
-    means = row_means(by_rater.to_numpy(float))
+    votes, cells, _ = votes_of(tests, ("method", "scale"))
+    means = item_means(votes)
     table: dict[str, dict[str, Cell]] = {}
-    for (method, scale), mean, ci95, n in zip(by_rater.index, means.mean, means.ci95, means.n, strict=True):
+    for (method, scale), mean, ci95, n in zip(cells, means.mean, means.ci95, means.n, strict=True):
         table.setdefault(method, {})[scale] = Cell(mean=mean, ci95=ci95, raters=n)
-    return dict(sorted(table.items(), key=lambda row: row[0] == REFERENCE))
+    return dict(sorted(table.items(), key=lambda row: (row[0] == REFERENCE, row[0])))
 
 
 def _paired_tests(tests: pd.DataFrame) -> list[PairedTest]:
     """Test each pair of methods on each scale. A rater's difference uses the scenes where they saw both."""
     found = []
     for scale, rows in tests[tests.method != REFERENCE].groupby("scale", sort=False):
-        scores = rows.pivot_table("score", "method", ["rater", "scene"])
-        if not (pairs := list(combinations(scores.index, 2))):
+        scores = rows.pivot_table("score", ["rater", "scene"], "method")
+        pairs = list(combinations(scores.columns, 2))
+        if not pairs:
             continue
-        firsts, seconds = (scores.loc[list(side)].to_numpy() for side in zip(*pairs, strict=True))
-        by_rater = pd.DataFrame(firsts - seconds, columns=scores.columns).T.groupby("rater").mean().T
-        means = row_means(by_rater.to_numpy())
+        means = item_means(_differences(scores))
         for pair, mean, ci95, n, p in zip(pairs, means.mean, means.ci95, means.n, paired_p(means), strict=True):
             if n > 1:
                 higher, lower = pair if mean >= 0 else pair[::-1]
@@ -169,6 +171,25 @@ def _paired_tests(tests: pd.DataFrame) -> list[PairedTest]:
     for test, adjusted in zip(found, holm(np.array([test.p for test in found])).tolist(), strict=True):
         test.p_holm = adjusted
     return found
+
+
+def _differences(scores: pd.DataFrame) -> Votes:
+    """Each rater's mean difference for each pair of methods.
+
+    Args:
+        scores: A row for each (rater, scene), and a column for each method.
+
+    Returns:
+        An item for each pair of columns, in the order of `combinations`.
+    """
+    rater, raters = scores.index.get_level_values("rater").factorize()
+    found = []
+    for pair, (first, second) in enumerate(combinations(scores.to_numpy().T, 2)):
+        both = np.isfinite(difference := first - second)
+        who, place = np.unique(rater[both], return_inverse=True)
+        found.append((np.bincount(place, difference[both]) / np.bincount(place), np.full(len(who), pair), who))
+    score, item, who = map(np.concatenate, zip(*found, strict=True))
+    return Votes(score, item, who, (len(found), len(raters)))
 
 
 def _correlations(scale: str, tests: pd.DataFrame, measures: Mapping[str, Mapping[str, float]]) -> list[Correlation]:

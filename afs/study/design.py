@@ -43,6 +43,8 @@ class Design(BaseModel):
     consent: Consent
     scenes: list[Scene]
     stimuli: list[Stimulus]
+    created: float = 0  # in seconds since 1970
+    origin: list[str] = []  # the fingerprints of the comparisons that it was made from
 
     def name(self, stimulus: Stimulus) -> str:
         """The stimulus's name in reports, as "scene/method"."""
@@ -106,8 +108,10 @@ def plan_sitting(design: Design, load: Mapping[int, int], random: Random) -> lis
     for index in random.sample(order[: len(order) // 2], controls):
         first = trials.index(trial("test", index))
         trials.insert(random.randint(min(first + 3, len(trials)), len(trials)), trial("repeat", index))
-    for _ in range(controls):
-        trials.insert(random.randint(1, len(trials) - 1), trial("check", random.choice(order), random.randint(0, TOP)))
+    # The last check to be placed comes early, so that a rater who does not finish can still be screened.
+    for placed in range(1, controls + 1):
+        latest = len(trials) // 2 if placed == controls else len(trials) - 1
+        trials.insert(random.randint(1, latest), trial("check", random.choice(order), random.randint(0, TOP)))
     return [trial("warm-up", index) for index in random.sample(order, WARM_UPS)] + trials
 
 

@@ -12,7 +12,7 @@ from afs.study.analysis import Cell, Report
 from afs.study.scales import scale_title
 
 SIGNIFICANT = 0.05
-MAX_LISTED = 100  # paired tests; the JSON has them all
+MAX_LISTED = 100  # paired tests in a table, or methods in a plot; the JSON has them all
 
 
 def _number(value: float) -> str:

@@ -2,10 +2,8 @@
 
 import math
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from random import Random
 from time import time
 from typing import Annotated, Any, Literal
 
@@ -13,12 +11,14 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field, StrictInt, field_validator
 
 from afs.errors import AfsError
-from afs.study.design import SITTING_SECONDS, WARM_UPS, Trial, plan_sitting, trial_count
+from afs.study.balance import balanced_plan, forget_counts
+from afs.study.design import SITTING_SECONDS, WARM_UPS, Trial, trial_count
 from afs.study.scales import SCALES, TOP
-from afs.study.store import digest, open_store, raters, studies, votes
+from afs.study.store import Store, digest, open_store, raters, studies, votes
 from afs.study.studies import Study, find_study, legible_token
 
 GRACE_SECONDS = 120  # to answer the trial that is on screen when the time runs out
+LONGEST_SECONDS = SITTING_SECONDS + GRACE_SECONDS
 COMMENT_LENGTH = 500
 
 
@@ -27,7 +27,7 @@ class Vote(BaseModel):
 
     position: Annotated[StrictInt, Field(ge=0)]
     scores: dict[str, Annotated[StrictInt, Field(ge=0, le=TOP)] | None]
-    seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
+    seconds: Annotated[float, Field(ge=0, le=LONGEST_SECONDS)] = 0
     comment: Annotated[str, Field(max_length=COMMENT_LENGTH)] = ""
 
     @field_validator("scores")
@@ -40,7 +40,7 @@ class Vote(BaseModel):
     @field_validator("comment")
     @classmethod
     def _one_line(cls, comment: str) -> str:
-        return re.sub(r"[\x00-\x1f\x7f]+", " ", comment).strip()
+        return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", comment).strip()
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Sitting:
         trial = self.plan[self.answered]
         minutes = math.ceil((self.started + SITTING_SECONDS - time()) / 60)
         shown = {"scene": trial.scene, "practice": trial.kind == "warm-up", "asked": trial.asked}
-        return {"stage": "trial", "minutes_left": minutes, **shown, **progress}
+        return {"stage": "trial", "minutes_left": minutes, "seconds_allowed": LONGEST_SECONDS, **shown, **progress}
 
 
 def resume(study_id: str, token: str) -> dict[str, Any]:
@@ -108,12 +108,11 @@ def join(study_id: str, token: str, agreed: bool) -> dict[str, Any]:
         raise AfsError("The rater's token is too short")
     study = find_study(study_id)
     with study.store.transaction() as db:
-        # Locking the study makes raters who join together count each other's plans.
-        is_open = db.scalar(sa.select(studies.c.is_open).where(studies.c.id == study.id).with_for_update())
+        is_open = _lock_study(db, study.id)
         if not _rater(db, token):
             if not is_open:
                 raise AfsError("This study is closed")
-            plan = plan_sitting(study.design, _votes_by_stimulus(db, study), Random())
+            plan = balanced_plan(db, study, now := time())
             code = legible_token(10).upper()
             db.execute(
                 raters.insert().values(
@@ -121,7 +120,7 @@ def join(study_id: str, token: str, agreed: bool) -> dict[str, Any]:
                     study=study.id,
                     token_hash=digest(token),
                     code=f"{code[:5]}-{code[5:]}",
-                    started=time(),
+                    started=now,
                     plan=[trial.model_dump(exclude_none=True) for trial in plan],
                     answered=0,
                 )
@@ -133,16 +132,20 @@ def cast(token: str, vote: Vote) -> dict[str, Any]:
     """Store the vote of the rater with `token`. A second vote on the same trial is ignored.
 
     Returns:
-        The page's next state, as `Sitting.view` gives it, plus `saved`: whether this trial now has a vote.
+        The page's next state, as `Sitting.view` gives it, plus `saved`: whether these very answers are stored.
     """
     with open_store().transaction() as db:
         row = _joined(db, token)
-        in_time = time() <= row.started + SITTING_SECONDS + GRACE_SECONDS
+        in_time = time() <= row.started + LONGEST_SECONDS
         if vote.position == row.answered < len(row.plan) and in_time:
             db.execute(votes.insert(), {"rater": row.id, **vote.model_dump()})
             advance = raters.update().where(raters.c.id == row.id).values(answered=row.answered + 1)
             row = db.execute(advance.returning(raters)).one()
-    return {"saved": vote.position < row.answered, **Sitting.from_row(row).view()}
+            saved = True
+        else:  # sent again, or from another tab
+            given = sa.select(votes.c.position, votes.c.scores, votes.c.comment).where(votes.c.rater == row.id)
+            saved = (vote.position, vote.scores, vote.comment) in map(tuple, db.execute(given).all())
+    return {"saved": saved, **Sitting.from_row(row).view()}
 
 
 def picture(token: str, position: int, role: Literal["source", "target", "result"]) -> Path:
@@ -160,7 +163,7 @@ def picture(token: str, position: int, role: Literal["source", "target", "result
 
 def withdraw(token: str) -> None:
     """Erase the rater with `token`, and all of their answers."""
-    open_store().erase(raters.delete().where(raters.c.token_hash == digest(token)))
+    _erase(open_store(), raters.c.token_hash == digest(token))
 
 
 def withdraw_by_code(study_id: str, code: str) -> None:
@@ -168,29 +171,48 @@ def withdraw_by_code(study_id: str, code: str) -> None:
     study = find_study(study_id)
     letters = re.sub(r"[^A-Z0-9]", "", code.upper())
     match = (raters.c.study == study.id) & (sa.func.replace(raters.c.code, "-", "") == letters)
-    if not study.store.erase(raters.delete().where(match)):
+    if not _erase(study.store, match):
         raise AfsError("No answers are stored under this code")
 
 
 def sittings(study: Study) -> list[Sitting]:
     """The study's sittings, sorted by their random codes, so that the order does not link codes to answers."""
     with study.store.transaction() as db:
-        return _sittings(db, study)
-
-
-def _sittings(db: sa.Connection, study: Study) -> list[Sitting]:
-    rows = db.execute(raters.select().where(raters.c.study == study.id).order_by(raters.c.code))
+        rows = db.execute(raters.select().where(raters.c.study == study.id).order_by(raters.c.code)).all()
     return [Sitting.from_row(row) for row in rows]
 
 
-def _votes_by_stimulus(db: sa.Connection, study: Study) -> Counter[int]:
-    """Votes given, plus those planned in active sittings. Abandoned trials are left for later raters."""
-    return Counter(
-        trial.stimulus
-        for sitting in _sittings(db, study)
-        for trial in (sitting.plan[: sitting.answered] if sitting.over else sitting.plan)
-        if trial.kind == "test"
-    )
+@dataclass(frozen=True)
+class Attendance:
+    """How many raters have begun, how many of them have finished, and how many are rating now."""
+
+    begun: int
+    finished: int
+    active: int
+
+
+def attendance(study: Study) -> Attendance:
+    """Count the study's raters."""
+    finished = raters.c.answered == sa.func.json_array_length(raters.c.plan)
+    active = ~finished & (raters.c.started > time() - SITTING_SECONDS)
+    counts = sa.select(sa.func.count(), sa.func.count().filter(finished), sa.func.count().filter(active))
+    with study.store.transaction() as db:
+        return Attendance(*db.execute(counts.where(raters.c.study == study.id)).one())
+
+
+def _lock_study(db: sa.Connection, study_id: str) -> bool:
+    """Wait for raters who are joining or withdrawing, so that each counts the others. Return whether it is open."""
+    return bool(db.scalar(sa.select(studies.c.is_open).where(studies.c.id == study_id).with_for_update()))
+
+
+def _erase(store: Store, match: sa.ColumnElement[bool]) -> bool:
+    """Erase the rater who meets the SQL condition `match`. Return whether there was one."""
+    with store.erasing() as db:
+        if study_id := db.scalar(sa.select(raters.c.study).where(match)):
+            _lock_study(db, study_id)
+            db.execute(raters.delete().where(match))
+            forget_counts(db, study_id)
+    return bool(study_id)
 
 
 def _rater(db: sa.Connection, token: str) -> sa.Row[Any] | None:

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -17,7 +19,7 @@ from afs.extras import import_extra
 from afs.files import home
 from afs.study.hosting import on_space, outlives_restart
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2  # version 1 lacks `loads` and `by_start`
 CONNECT_SECONDS = 10  # psycopg would wait 130 s for a PostgreSQL server that does not answer
 
 schema = sa.MetaData()
@@ -41,6 +43,7 @@ raters = sa.Table(
     sa.Column("plan", sa.JSON, nullable=False),
     sa.Column("answered", sa.Integer, nullable=False),
 )
+by_start = sa.Index("afs_raters_by_start", raters.c.study, raters.c.started)
 votes = sa.Table(
     "afs_votes",
     schema,
@@ -50,6 +53,13 @@ votes = sa.Table(
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("comment", sa.Text, nullable=False),
 )
+loads = sa.Table(  # see balance.py
+    "afs_loads",
+    schema,
+    sa.Column("study", sa.ForeignKey(studies.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("counts", sa.JSON, nullable=False),  # pairs of a stimulus's index and its votes, given or planned
+    sa.Column("settled", sa.Double, nullable=False),  # sittings begun until then count only what they answered
+)
 
 
 class StoreUnavailable(AfsError):
@@ -57,8 +67,8 @@ class StoreUnavailable(AfsError):
 
 
 def digest(secret: str) -> str:
-    """The SHA-256 stored in place of an owner's key or a rater's token. Both are long and random, so need no salt."""
-    return hashlib.sha256(secret.encode()).hexdigest()
+    """The SHA-256 stored in place of a study's key or a rater's token. Both are long and random, so need no salt."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Store:
@@ -75,7 +85,9 @@ class Store:
         except OSError as error:
             raise AfsError(f"{folder}: could not be made ({error.strerror})") from error
         self.folder = folder
-        self.engine = _postgresql(url) if url else _sqlite(folder / "studies.sqlite")
+        path = folder / "studies.sqlite"
+        self._is_backup = not url and not all(os.access(each, os.W_OK) for each in (folder, path) if each.exists())
+        self.engine = _postgresql(url) if url else _snapshot(path) if self._is_backup else _sqlite(path)
         # SQLite allows one writer, and the others sleep and retry. Waiting on a lock avoids that delay.
         self._write_lock: AbstractContextManager[object] = nullcontext() if url else threading.Lock()
         self._prepare()
@@ -90,27 +102,52 @@ class Store:
             cause = str(error.orig).partition("\n")[0]
             raise StoreUnavailable(f"{self.engine.url.database}: the studies' database failed ({cause})") from error
 
-    def erase(self, deletion: sa.Delete) -> int:
-        """Run `deletion` and return the row count. SQLite overwrites the rows, and its write-ahead log is emptied."""
+    @contextmanager
+    def erasing(self) -> Iterator[sa.Connection]:
+        """A transaction that deletes rows. SQLite overwrites them, and its write-ahead log is then emptied."""
         with self.transaction() as db:
-            count = db.execute(deletion).rowcount
+            yield db
         if self.engine.dialect.name == "sqlite":
             with self._write_lock, closing(self.engine.raw_connection()) as connection:
                 connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return count
 
     def _prepare(self) -> None:
+        """Create the tables, or upgrade them. A read-only database of version 1 has all that reading needs."""
         with self.transaction() as db:
+            read_only = self._is_backup
             if db.dialect.name == "postgresql":
                 db.execute(sa.select(sa.func.pg_advisory_xact_lock(0xAF5)))  # replicas may start together
+                read_only = db.scalar(sa.text("SHOW transaction_read_only")) == "on"
             if not sa.inspect(db).has_table(version.name):
                 schema.create_all(db)
                 db.execute(version.insert().values(version=SCHEMA_VERSION))
-            if (found := db.scalar(version.select())) != SCHEMA_VERSION:
+            if (found := db.scalar(version.select())) not in (1, SCHEMA_VERSION):
                 raise AfsError(
                     f"{self.engine.url.database}: its schema is version {found}, "
-                    f"and this release reads version {SCHEMA_VERSION}. Upgrade afs"
+                    f"and this release reads up to version {SCHEMA_VERSION}. Upgrade afs"
                 )
+            if found == 1 and not read_only:
+                loads.create(db)
+                by_start.create(db)
+                db.execute(version.update().values(version=SCHEMA_VERSION))
+
+
+def _snapshot(path: Path) -> sa.Engine:
+    """A read-only copy of the database, in memory. SQLite must write beside a file to read it with its log."""
+    memory = sqlite3.connect(":memory:", check_same_thread=False)
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = shutil.copyfile(path, Path(scratch) / path.name)
+            for log in path.parent.glob(f"{path.name}-*"):
+                shutil.copyfile(log, copy.with_name(log.name))
+            with closing(sqlite3.connect(copy)) as connection:
+                connection.backup(memory)
+    except (OSError, sqlite3.DatabaseError) as error:
+        raise AfsError(f"{path}: could not be read ({getattr(error, 'strerror', error)})") from error
+    memory.execute("PRAGMA query_only = ON")
+    return sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)), creator=lambda: memory, poolclass=sa.StaticPool
+    )
 
 
 def _sqlite(path: Path) -> sa.Engine:

@@ -1,15 +1,11 @@
 """In a public app, only someone who knows the owner's secret may make studies or use the Results page."""
 
-import functools
 import hashlib
 import hmac
 import os
 import secrets
-from collections.abc import Callable
-from typing import Any
 
 import gradio as gr
-from gradio.context import LocalContext
 from starlette.requests import HTTPConnection
 
 from afs.errors import AfsError
@@ -44,18 +40,6 @@ class Access:
         if not _same(secret.strip(), self.secret):
             raise AfsError("That is not the owner's secret")
         return self._cookie
-
-    def guard(self, listener: Callable[..., Any]) -> Callable[..., Any]:
-        """Wrap a Gradio listener so that it runs only for the owner."""
-
-        @functools.wraps(listener)
-        def guarded(*arguments: Any) -> Any:
-            request = LocalContext.request.get(None)
-            if request is None or not self.is_owner(request):
-                raise gr.Error(REFUSAL, print_exception=False)
-            return listener(*arguments)
-
-        return guarded
 
 
 def _same(given: str, known: str) -> bool:

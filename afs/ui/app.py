@@ -13,7 +13,7 @@ from starlette.middleware import Middleware
 from afs.consent import STATEMENT
 from afs.errors import AfsError
 from afs.study.hosting import on_space
-from afs.ui import rate, results
+from afs.ui import projector, rate, results
 from afs.ui.access import Access
 from afs.ui.backend import Backend
 from afs.ui.content_filter import ContentFilter
@@ -52,14 +52,7 @@ def _annotate(backend: Backend) -> None:
 
 
 def _results(app: gr.Blocks, access: Access) -> None:
-    sign_in = page("owner")
-    before = set(app.fns)
-    with gr.Column(visible=False) as inside:
-        results.build()
-    for key, listener in app.fns.items():
-        if key not in before and listener.fn:
-            listener.fn = access.guard(listener.fn)
-    sign_in.change(access.guard(lambda: gr.Column(visible=True)), None, inside, **_UNQUEUED)
+    results.build(app, access.is_owner, refresh=[page("owner").change])
 
 
 def build(backend: Backend, access: Access) -> gr.Blocks:
@@ -77,6 +70,9 @@ def build(backend: Backend, access: Access) -> gr.Blocks:
         with app if name == FIRST else app.route(name):
             gr.Navbar(main_page_name=FIRST)
             fill()
+    with app.route("Project", show_in_navbar=False):
+        gr.Navbar(main_page_name=FIRST)
+        projector.build(app)
     return app
 
 

@@ -13,7 +13,7 @@ from afs import verify
 from afs.consent import require_consent
 from afs.downloads import fetch
 from afs.errors import AfsError
-from afs.study.create import create_study
+from afs.study.create import study_of
 from afs.study.studies import Study
 from afs.ui.content_filter import UNAVAILABLE, ContentFilter
 from afs.ui.jobs import Job, JobQueue
@@ -227,11 +227,11 @@ class Backend:
 
         self._start(visitor, "Comparing", run, project, urgent=False)
 
-    def study(self, visitor: Visitor) -> tuple[Study, str]:
-        """Create a rating study of the visitor's comparison. Returns the study and its owner's key."""
+    def study(self, visitor: Visitor) -> tuple[Study, bool]:
+        """The rating study of the visitor's comparison, and whether it is new."""
         if not (project := _project_with_result(visitor)).comparison_folder:
             raise AfsError("Compare some methods first")
-        return create_study([project.comparison_folder], consent=project.consent)
+        return study_of([project.comparison_folder], consent=project.consent)
 
     def model_archive(self, visitor: Visitor) -> bytes:
         """The visitor's model, as the bytes of a ZIP archive."""

@@ -9,21 +9,26 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 const study_id = (new URLSearchParams(location.search).get("study") ?? "").trim().toLowerCase();
 const form = section("trial");
+const questions = find(".questions"); // disabled while a vote is on its way
 const scales = all("[data-scale]");
 const pictures = new Map(); // key -> promise of {url, isClip}
 let trial; // the server's view of the item on screen, with `shownAt` and `watched`
-let busy = false;
+let withdrawn = false;
+
+const storageKey = `afs-rater-${study_id}`;
 
 /** Some browsers forbid storage. The page then works until it is closed. */
 function stored(action, ...values) {
   try {
-    return localStorage[action](`afs-rater-${study_id}`, ...values);
+    return localStorage[action](storageKey, ...values);
   } catch {
     return null;
   }
 }
 
-const token = stored("getItem") ?? crypto.getRandomValues(new Uint32Array(8)).join("-");
+// All of a browser's tabs are one rater: they share the token, and reload when another tab makes or removes it.
+let token = stored("getItem") ?? crypto.getRandomValues(new Uint32Array(8)).join("-");
+addEventListener("storage", (event) => event.key === storageKey && location.reload());
 
 async function send(step, values, patience = 15000) {
   for (let failures = 0; ; failures++) {
@@ -38,10 +43,11 @@ async function send(step, values, patience = 15000) {
   }
 }
 
-const complain = (error) => write("message", error.message);
+const complain = (error) => withdrawn || write("message", error.message);
 
-/** Runs one action at a time, so that a double click acts once. */
+/** Runs the action once at a time, so that a double click acts once. */
 function on(target, type, action) {
+  let busy = false;
   target.addEventListener(type, async (event) => {
     event.preventDefault();
     if (busy) return;
@@ -64,6 +70,7 @@ function show(stage) {
 }
 
 function render(view) {
+  if (withdrawn) return;
   show(view.stage);
   if (view.stage === "welcome") {
     for (const name of ["total", "minutes", "warm_ups"]) write(name, view[name]);
@@ -168,14 +175,33 @@ on(form, "submit", async () => {
   const vote = {
     position: trial.answered,
     scores: Object.fromEntries(scales.map(({ dataset }) => [dataset.scale, score(dataset.scale)])),
-    seconds: (performance.now() - trial.shownAt) / 1000,
+    seconds: Math.min((performance.now() - trial.shownAt) / 1000, trial.seconds_allowed),
     comment: answers.get("comment"),
   };
   setNext("Saving…", false);
-  render(await send("cast", { token, vote }).finally(() => setNext("Next", true)));
+  questions.disabled = true;
+  const view = await send("cast", { token, vote }).finally(() => {
+    questions.disabled = false;
+    setNext("Next", true);
+  });
+  render(view);
+  if (!view.saved && view.answered > vote.position) {
+    throw new Error("You had answered that item in another tab. Those answers count, and not these.");
+  }
+});
+
+addEventListener("beforeunload", (event) => questions.disabled && !withdrawn && event.preventDefault());
+
+// Coming back to this tab, catch up with what was answered in another.
+document.addEventListener("visibilitychange", async () => {
+  const shown = trial;
+  if (document.hidden || !shown) return;
+  const view = await send("resume", { study_id, token }).catch(complain);
+  if (view?.answered > shown.answered && trial === shown && !questions.disabled) render(view);
 });
 
 form.addEventListener("keydown", (event) => {
+  if (questions.disabled) return;
   const typing = event.target.name === "comment";
   if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !/^[0-5n]$/i.test(event.key)) return;
   const scale = event.target.closest("[data-scale]") ?? scales.find((each) => !each.querySelector(":checked"));
@@ -190,6 +216,7 @@ form.addEventListener("keydown", (event) => {
 on(find('[data-form="agree"]'), "submit", async () => show("instructions"));
 
 on(section("instructions"), "submit", async () => {
+  token = stored("getItem") ?? token;
   stored("setItem", token);
   render(await send("join", { study_id, token, agreed: find(".agree input").checked }));
 });
@@ -197,7 +224,9 @@ on(section("instructions"), "submit", async () => {
 on(find("[data-withdraw]"), "click", async () => {
   if (!confirm("Erase all your answers? This cannot be undone.")) return;
   await send("withdraw", { token });
-  stored("removeItem");
+  withdrawn = true;
+  if (stored("getItem") === token) stored("removeItem");
+  write("message", "");
   show("withdrawn");
 });
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import anyio
-import gradio as gr
 from fastapi import APIRouter, Body, Header, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
@@ -22,7 +21,6 @@ from afs.errors import AfsError
 from afs.files import writing
 from afs.ui.access import COOKIE, REFUSAL, Access
 from afs.ui.backend import Backend
-from afs.ui.results import overview
 from afs.ui.visitors import Visitor, for_visitor, remove
 
 HEADER = "afs-visitor"
@@ -115,8 +113,8 @@ def routes(backend: Backend, access: Access) -> APIRouter:
     def study(request: Request, token: Token) -> dict[str, str]:
         if not access.is_owner(request):
             raise HTTPException(403, REFUSAL)
-        made, key = backend.study(admit(request, token))
-        return {"key": key, "overview": overview(made, request.app.get_blocks(), gr.Request(request))}
+        made, _ = backend.study(admit(request, token))
+        return {"study": made.id}
 
     @router.get("/files/model")
     def model(request: Request, token: Token) -> Response:

@@ -64,10 +64,12 @@ def row_of(study, token):
         return db.execute(raters.select().where(raters.c.token_hash == digest(token))).one()
 
 
-def sit(study, scores=careful, comment=""):
-    """A whole sitting, without a server. Returns the rater's token."""
+def sit(study, scores=careful, comment="", until=lambda trial: False):
+    """A sitting without a server, left at the first trial for which `until` is true. Returns the rater's token."""
     token = joined(study)
     for position, trial in enumerate(sitting.Sitting.from_row(row_of(study, token)).plan):
+        if until(trial):
+            break
         given = scores(trial, study.design.stimuli[trial.stimulus].method)
         sitting.cast(token, sitting.Vote(position=position, scores=given, comment=comment))
     return token

@@ -1,10 +1,14 @@
 import json
+import tracemalloc
+from random import Random
 
 import pytest
 
+from afs.study import sitting
 from afs.study.analysis import analyse
 from afs.study.design import REFERENCE
-from afs.study.ratings import read_csv, study_ratings, to_csv
+from afs.study.ratings import study_ratings, to_csv
+from afs.study.reader import read_csv
 from afs.study.report import as_html, as_text
 from tests.study.rig import METHODS, careful, row_of, sit
 
@@ -41,6 +45,37 @@ def test_each_kind_of_careless_rater_is_left_out(study):
     report = analyse(study_ratings(study))
     assert {name: report.raters[name].rejected_for for name in report.rejected_raters} == expected
     assert (report.table[REFERENCE]["identity"].mean, report.table_all_raters[REFERENCE]["identity"].mean) == (0, 1.25)
+
+
+def test_a_rater_who_leaves_before_any_check_has_not_passed(study, tmp_path):
+    def reports():
+        (tmp_path / "export.csv").write_bytes(to_csv(study_ratings(study)))
+        return analyse(study_ratings(study)), analyse(read_csv(tmp_path / "export.csv"))
+
+    def harsh(trial, method):
+        return careful(trial, method) if method == REFERENCE else dict.fromkeys(careful(trial, method), 0)
+
+    leavers = sorted(row_of(study, sit(study, harsh, until=lambda t: t.kind == "check")).id for _ in range(6))
+    for report in reports():
+        assert report.table == {} and report.rejected_raters == leavers
+    sit(study)
+    for report in reports():
+        assert {method: row["details"].mean for method, row in report.table.items()} == METHODS | {REFERENCE: 5}
+        assert [report.raters[name].rejected_for for name in leavers] == [["no check reached"]] * 6
+    assert sitting.attendance(study) == sitting.Attendance(begun=7, finished=1, active=6)
+
+
+def test_a_crowds_analysis_grows_with_its_votes_and_not_with_stimuli_times_raters(tmp_path):
+    random = Random(0)
+    rows = [f"s{s},r{r},{random.randint(1, 5)}" for r in range(2000) for s in random.sample(range(2000), 5)]
+    (tmp_path / "r.csv").write_text("\n".join(["stimulus,rater,score", *rows]))
+    ratings = read_csv(tmp_path / "r.csv")
+    tracemalloc.start()
+    report = analyse(ratings)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * 2000 * 8 / 2  # half of one full matrix
+    assert report.mos == pytest.approx(ratings.groupby("stimulus").score.mean().to_dict())
 
 
 def test_nothing_covers_the_face_is_no_score(study):

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import pytest
+
 from afs.cli import main
 from afs.study.studies import all_studies, owned_study
 from tests.study.rig import generated_comparison, sit
@@ -36,6 +38,23 @@ def test_a_study_from_start_to_end(stills, tmp_path, capsys):
     assert "closed Class 7" in afs("list")
     afs("delete", study.id, "--yes")
     assert afs("list") == ""
+
+
+@pytest.mark.parametrize("out", ["r.csv", "sub/../r.csv", "other.csv", "studies/studies.sqlite"])
+def test_a_report_never_replaces_ratings(out, study, tmp_path, capsys):
+    (tmp_path / "sub").mkdir()
+    for name in ("r.csv", "other.csv"):
+        (tmp_path / name).write_text("stimulus,rater,score\na,r,4\n")
+    before = (tmp_path / out).read_bytes()
+    assert main(["study", "report", str(tmp_path / "r.csv"), "--out", str(tmp_path / out), "--overwrite"]) == 1
+    assert "another name" in capsys.readouterr().err and (tmp_path / out).read_bytes() == before
+
+
+def test_the_range_of_a_scale_can_be_given(tmp_path, capsys):
+    (file := tmp_path / "r.csv").write_text("stimulus,rater,score\na,r1,2\na,r2,5\na,r3,41\n")
+    assert main(["study", "report", str(file)]) == 1 and "--range" in capsys.readouterr().err
+    assert main(["study", "report", str(file), "--range", "0", "100"]) == 0 and "16.00" in capsys.readouterr().out
+    assert main(["study", "report", str(file), "--range", "3", "100"]) == 1 and "line 2" in capsys.readouterr().err
 
 
 def test_the_demo_study_starts_empty_and_keeps_its_key_without_a_network(monkeypatch, capsys):

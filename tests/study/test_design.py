@@ -35,6 +35,7 @@ def test_sittings_are_complete_short_and_balanced(scenes, methods, seconds, rate
         assert len(plan) == trial_count(len(tests)) <= PLANNED_SECONDS / design.trial_seconds()
         assert [trial.kind for trial in plan[:3]] == ["warm-up", "warm-up", "test"]
         assert {trial.kind for trial in plan[2:]} == {"test", "repeat", "check"}
+        assert [trial.kind for trial in plan].index("check") <= len(plan) // 2 + 1
         assert len(set(tests)) == len(tests) and REFERENCE in {design.stimuli[index].method for index in tests}
         for position, trial in enumerate(plan):
             assert (trial.asked is not None) == (trial.kind == "check")

@@ -5,13 +5,15 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sqlalchemy as sa
 from pydantic import ValidationError
 
 from afs.errors import AfsError
-from afs.study import sitting
+from afs.study import balance, sitting
 from afs.study.design import SITTING_SECONDS
 from afs.study.ratings import study_ratings
 from afs.study.scales import SCALES
+from afs.study.store import loads
 from tests.study.rig import METHODS, joined, row_of, sit
 
 
@@ -28,7 +30,7 @@ def test_a_vote_sent_many_times_at_once_counts_once(either_database, study):
     with ThreadPoolExecutor(8) as threads:
         replies = list(threads.map(lambda _: sitting.cast(token, vote(0)), range(8)))
     assert {(reply["saved"], reply["answered"]) for reply in replies} == {(True, 1)}
-    sitting.cast(token, vote(0, score=1))
+    assert not sitting.cast(token, vote(0, score=1))["saved"]
     assert list(study_ratings(study).score) == [3] * 5
 
 
@@ -84,6 +86,30 @@ def test_an_abandoned_sitting_gives_its_stimuli_back(study, monkeypatch):
     assert Counter(tests.method) == dict.fromkeys(METHODS, 1) | {"hidden reference": 2}
 
 
+def test_the_running_counts_equal_a_recount(either_database, study, monkeypatch):
+    monkeypatch.setattr("afs.study.design.PLANNED_SECONDS", 7 * 25)
+    for hour in range(4):
+        later(monkeypatch, 3600 * hour)
+        token = sit(study)
+        sit(study, until=lambda trial: trial.kind == "check")
+        if hour == 1:
+            sitting.withdraw(token)
+    counted = [each.plan[: each.answered] if each.over else each.plan for each in sitting.sittings(study)]
+    with study.store.transaction() as db:
+        stored = Counter(dict(db.scalar(sa.select(loads.c.counts))))
+    assert stored == Counter(trial.stimulus for plan in counted for trial in plan if trial.kind == "test")
+
+
+def test_joining_reads_no_earlier_raters_plan_twice(study, monkeypatch):
+    read = []
+    monkeypatch.setattr(balance, "_tested", lambda plan: read.append(plan) or [])
+    for hour in range(2):
+        later(monkeypatch, 3600 * hour)
+        for _ in range(10):
+            joined(study)
+    assert len(read) == 10
+
+
 def test_joining_needs_agreement_and_an_open_study(study):
     with pytest.raises(AfsError, match="agree"):
         sitting.join(study.id, "t" * 32, False)
@@ -107,6 +133,12 @@ def test_pictures_are_for_raters_in_their_turn(study):
     for token, position in (("stranger", 0), (joined(study), 2), (joined(study), -1), (sit(study), 8)):
         with pytest.raises(AfsError):
             sitting.picture(token, position, "result")
+
+
+@pytest.mark.parametrize("seconds", [1e308, sitting.LONGEST_SECONDS + 1, -1, float("nan"), 10**400])
+def test_a_time_that_no_trial_can_take_is_refused(seconds):
+    with pytest.raises(ValidationError):
+        vote(0, seconds=seconds)
 
 
 @pytest.mark.parametrize("change", [{"identity": None}, {"details": 6}, {"fidelity": True}, {"other": 1}])

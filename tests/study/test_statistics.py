@@ -7,12 +7,15 @@ from sureal.dataset_reader import RawDatasetReader
 from sureal.subjective_model import SubjectMLEModelProjectionSolver, SubjrejMosModel
 
 from afs.study.analysis import analyse
-from afs.study.ratings import read_csv
-from afs.study.screening import vote_matrix
-from afs.study.statistics import bt500_outliers, fit_rater_model, holm, krippendorff_alpha, paired_p, row_means
+from afs.study.reader import read_csv
+from afs.study.statistics import Votes, bt500_outliers, fit_rater_model, holm, krippendorff_alpha, paired_p, row_means
 
 # sureal divides by zero on its way to figures that are not used here.
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:sureal", "ignore:Precision loss")
+
+
+def vote_matrix(ratings):
+    return ratings.pivot_table("score", "stimulus", "rater", sort=False)
 
 
 def sureal(model, votes):
@@ -40,7 +43,7 @@ def test_screening_agrees_with_sureal(shared, name):
 def test_the_rater_model_agrees_with_sureal(shared, missing):
     votes = vote_matrix(read_csv(shared / "data/ratings/nflx_public_4outliers.csv")).to_numpy(copy=True)
     votes[np.random.default_rng(0).random(votes.shape) < missing] = np.nan
-    ours = fit_rater_model(votes)
+    ours = fit_rater_model(Votes.of_matrix(votes))
     theirs = sureal(SubjectMLEModelProjectionSolver, votes)
     assert ours.quality == pytest.approx(theirs["quality_scores"], abs=1e-5)
     assert ours.quality_ci95 == pytest.approx(theirs["quality_scores_ci95"][0], abs=1e-5)
@@ -49,13 +52,13 @@ def test_the_rater_model_agrees_with_sureal(shared, missing):
 
 
 def test_no_rater_takes_all_the_weight_in_a_small_study():
-    model = fit_rater_model(np.random.default_rng(0).integers(0, 6, (6, 3)).astype(float))
+    model = fit_rater_model(Votes.of_matrix(np.random.default_rng(0).integers(0, 6, (6, 3)).astype(float)))
     assert model.quality_ci95.min() > 0.3
 
 
 def test_unanimous_items_make_no_outliers():
     votes = np.array([[0.0] * 4, [5, 5, 5, np.nan], [1, 2, 3, 4]] + [[np.nan, 2, 3, 4]] * 60)
-    assert not bt500_outliers(votes).any()
+    assert not bt500_outliers(Votes.of_matrix(votes)).any()
 
 
 def test_alpha_is_that_of_its_definition():
@@ -64,7 +67,7 @@ def test_alpha_is_that_of_its_definition():
     values = np.concatenate(units)
     observed = sum((np.subtract.outer(unit, unit) ** 2).sum() / (len(unit) - 1) for unit in units) / 9
     expected = (np.subtract.outer(values, values) ** 2).sum() / (9 * 8)
-    assert krippendorff_alpha(votes) == pytest.approx(1 - observed / expected)
+    assert krippendorff_alpha(Votes.of_matrix(votes)) == pytest.approx(1 - observed / expected)
 
 
 def test_intervals_and_paired_tests_are_students():

@@ -56,13 +56,6 @@ class Guest(httpx.Client):
         config = self.get(self.base_url.join("/config")).json()
         return [each for each in config["dependencies"] if each["id"] in config["page"][page]["dependencies"]]
 
-    def results(self, key):
-        """What the Results page is sent for an owner's key."""
-        (show,) = (each for each in self.listeners("results") if "submit" in dict(each["targets"]).values())
-        sent = self.listen(show, key)
-        assert "ratings.csv" in sent, sent
-        return sent
-
     def state(self):
         return self.get("state").json()
 

@@ -163,11 +163,7 @@ def test_compare_with_another_tool_scrub_and_make_a_study(visit, swapped, clip):
         expect(video).to_have_js_property("currentTime", 0.5)
 
     press(page, "Make a rating study")
-    page.get_by_text("Keep your owner's key").click()
-    key = page.locator('[data-part="key"]').inner_text()
-    page.get_by_role("link", name="Results").click()
-    page.get_by_label("Owner's key").fill(key)
-    press(page, "Show results")
+    page.get_by_role("link", name="Open it").click()
     expect(page.get_by_text("There are no votes yet")).to_be_visible()
 
 
@@ -189,9 +185,12 @@ def test_behind_a_proxy_the_results_page_needs_the_secret(visit, tmp_path):
     page.get_by_label("Owner's secret").fill("guess")
     press(page, "Sign in")
     expect(page.get_by_text("That is not the owner's secret")).to_be_visible()
-    expect(page.get_by_label("Owner's key")).to_be_hidden()
+    expect(page.get_by_text("Make a study")).to_be_hidden()
     page.get_by_label("Owner's secret").fill("open sesame")
     press(page, "Sign in")
+    expect(page.get_by_text("Make a study")).to_be_visible()
+    if page.get_by_text("Your studies").is_visible():
+        page.get_by_text("Make a study").click()
     page.locator('input[type="file"]').set_input_files(generated_comparison(tmp_path, ".png", ["warp"]))
     expect(page.get_by_text("warp")).to_be_visible()
     page.get_by_label("Everyone shown is an adult").check()

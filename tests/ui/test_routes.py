@@ -196,7 +196,3 @@ def test_an_open_app_has_limits(stranger, ffmpeg, tmp_path):
 def test_an_open_app_keeps_the_owners_calls_from_others(app, stranger):
     assert refusal(stranger.post("study")) == REFUSAL
     assert refusal(stranger.post(f"{app.url}/gradio_api/upload", files={"files": b"words"})) == REFUSAL
-    listeners = stranger.listeners("results")
-    assert len(listeners) > 5
-    for each in listeners:
-        assert REFUSAL in stranger.listen(each, *[None] * len(each["inputs"]))

@@ -18,9 +18,8 @@ on("compare", async () => {
 });
 on("report", async () => save(await fileUrl("report"), "comparison.html"));
 on("study", async () => {
-  const { key, overview } = await call("POST", "study");
-  say(part("key"), key);
-  part("overview").innerHTML = overview; // escaped by the server
+  const { study } = await call("POST", "study");
+  find('[data-part="study"] a').href = `results?study=${study}`;
   part("study").hidden = false;
 });
 const divider = find('[aria-label="Divider"]');

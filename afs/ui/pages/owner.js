@@ -8,7 +8,9 @@ find("form").addEventListener("submit", async (event) => {
   });
 });
 
+let wasOwner;
 start(() => {
   find("form").hidden = state.owner;
-  if (state.owner) trigger("change");
+  if (state.owner && wasOwner === false) trigger("change");
+  wasOwner = state.owner;
 });

@@ -1,45 +1,18 @@
-"""The rater's and the owner's pages, in a real browser."""
+"""The rater's page, in a real browser."""
 
-import csv
 import re
 
 import pytest
 from playwright.sync_api import expect
 
+from afs.errors import AfsError
 from afs.study.create import create_study
 from afs.study.ratings import study_ratings
 from afs.study.scales import SCALES
 from afs.study.sitting import sittings
-from afs.study.studies import all_studies, owned_study
 from afs.ui.rate import answer
-from tests.study.rig import METHODS, Server, generated_comparison, sit
-
-PATIENCE = 120_000
-MARKUP = "<img src=x onerror=alert(1)> ${7*7} {{value}}"
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AFS_STUDIES", str(tmp_path_factory.mktemp("studies")))
-        for name in ("AFS_DATABASE_URL", "AFS_PUBLIC_URL"):
-            patch.delenv(name, raising=False)
-        with Server() as running:
-            yield running
-
-
-@pytest.fixture
-def page(browser, server):
-    """A phone that can reach our server and nothing else."""
-    expect.set_options(timeout=PATIENCE)
-    with browser.new_context(viewport={"width": 375, "height": 740}, has_touch=True, is_mobile=True) as context:
-        context.set_default_timeout(PATIENCE)
-        context.route(re.compile(rf"^(?!{re.escape(server.url)}/)http"), lambda route: route.abort())
-        yield context.new_page()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+from tests.study.rig import generated_comparison
+from tests.ui.studies.rig import MARKUP, press
 
 
 def begin(page, server, study):
@@ -105,46 +78,75 @@ def test_rating_stills_by_keyboard_and_then_withdrawing(page, server, tmp_path):
     assert sittings(study) == [] and study_ratings(study).empty
 
 
-def test_an_owner_makes_a_study_and_only_their_key_shows_it(page, server, tmp_path):
-    page.goto(f"{server.url}/results")
-    page.locator("input[type=file]").set_input_files(generated_comparison(tmp_path / "comparison", ".png"))
-    expect(page.get_by_label(re.compile("Remove")).first).to_be_visible()
-    page.get_by_label("Title, shown to raters").fill(MARKUP)
-    press(page, "Make the study")
-    expect(page.get_by_text("Consent is needed")).to_be_visible()
-    page.get_by_label("Everyone shown is an adult").check()
-    press(page, "Make the study")
-    results = page.locator("#afs-results")
-    expect(results).to_contain_text("phones cannot reach it")
-    study = owned_study(key := page.get_by_label("Owner's key").input_value())
-    assert {stimulus.method for stimulus in study.design.stimuli} > set(METHODS)
+def test_two_tabs_are_one_rater_whose_withdrawal_erases_everything(page, server, tmp_path):
+    study, _ = create_study([generated_comparison(tmp_path, ".png")], consent=True)
+    other = page.context.new_page()
+    other.goto(f"{server.url}/rate?study={study.id}")
+    expect(other.get_by_text("What is collected")).to_be_visible()
+    begin(page, server, study)
+    wait_for_item(page, 1), wait_for_item(other, 1)
+    page.get_by_label("Comment").fill("from the first tab")
+    page.locator("[data-text=count]").focus()
+    page.keyboard.type("11111\n")
+    wait_for_item(page, 2)
+    other.keyboard.type("22222\n")
+    expect(other.get_by_text("in another tab")).to_be_visible()
+    assert len(sittings(study)) == 1 and list(study_ratings(study).score) == [1] * 5
 
-    sit(study, comment=MARKUP), sit(study, comment="=1+1")
-    page.reload()
-    page.get_by_label("Owner's key").fill(study.id)
-    press(page, "Show results")
-    expect(page.get_by_text("No study has this owner's key")).to_be_visible()
-    expect(results).not_to_contain_text("warp")
-    page.get_by_label("Owner's key").fill(key)
-    press(page, "Show results")
-    expect(results).to_contain_text("3.00 ± 0.00 (2)")
-    expect(results.locator("h2").first).to_have_text(MARKUP)
-    expect(results).to_contain_text(f"scene1/warp: {MARKUP}")
-    with page.expect_download() as download:
-        page.get_by_role("link", name="ratings.csv").click()
-    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-    assert {row["comment"] for row in rows} == {f"'{MARKUP}", "'=1+1"}
+    other.on("dialog", lambda dialog: dialog.accept())
+    press(other, "Withdraw and erase my answers")
+    expect(other.get_by_text("Your answers have been erased")).to_be_visible()
+    expect(page.get_by_text("What is collected")).to_be_visible()
+    assert sittings(study) == [] and study_ratings(study).empty
 
-    page.get_by_role("button", name="Close or delete").click()
-    page.get_by_label("type its id").fill(study.id)
-    press(page, "Delete the study")
-    expect(page.get_by_text("The study has been deleted")).to_be_visible()
-    assert study.id not in [each.id for each in all_studies()]
+
+def test_a_vote_that_waits_takes_no_changes_but_can_be_withdrawn(page, server, tmp_path):
+    study, _ = create_study([generated_comparison(tmp_path, ".png")], consent=True)
+    begin(page, server, study)
+    wait_for_item(page, 1)
+    page.context.set_offline(True)
+    page.keyboard.type("33333\n")
+    expect(page.get_by_text("The server is not answering")).to_be_visible()
+    page.locator("[name=identity][value='5']").tap(force=True)
+    page.locator("[data-text=count]").press("0")
+    expect(page.get_by_label("Comment")).to_be_disabled()
+    assert page.locator("[data-scale] :checked").evaluate_all("all => all.map(each => each.value)") == ["3"] * 5
+    page.context.set_offline(False)
+    wait_for_item(page, 2)
+    assert list(study_ratings(study).score) == [3] * 5
+
+    page.context.set_offline(True)
+    page.keyboard.type("44444\n")
+    page.on("dialog", lambda dialog: dialog.accept())
+    press(page, "Withdraw and erase my answers")
+    page.context.set_offline(False)
+    expect(page.get_by_text("Your answers have been erased")).to_be_visible()
+    assert sittings(study) == []
+
+
+def test_the_apps_limit_can_refuse_a_join():
+    def limit():
+        raise AfsError("Too many")
+
+    assert answer({"step": "join", "study_id": "x", "token": "t" * 32, "agreed": True}, limit) == {"error": "Too many"}
 
 
 @pytest.mark.parametrize(
     "message",
-    [None, {"step": "sittings"}, {"step": "cast", "token": "t"}, {"step": "resume", "study_id": "\0", "token": ""}],
+    [
+        None,
+        {"step": "sittings"},
+        {"step": "cast", "token": "t"},
+        {"step": "resume", "study_id": "\0", "token": ""},
+        {"step": "picture", "token": "\ud800", "position": 10**400, "role": "result"},
+        {
+            "step": "cast",
+            "token": "t",
+            "vote": {"position": 0, "scores": dict.fromkeys(SCALES, 1), "comment": "\ud800"},
+        },
+        {"step": "resume", "study_id": "\ud800" * 10**5, "token": ""},
+    ],
 )
 def test_a_bad_message_gets_a_sentence(message):
-    assert list(answer(message)) == ["error"]
+    ((kind, text),) = answer(message).items()
+    assert kind == "error" and len(text.encode()) < 200
