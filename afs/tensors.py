@@ -1,9 +1,11 @@
 """Conversion between images and tensors, and the device and precision that networks run at."""
 
 import os
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from afs.errors import AfsError
@@ -18,6 +20,17 @@ def to_images(tensor: Tensor) -> np.ndarray:
     """float (B, C, H, W) in [-1, 1], on any device -> uint8 (B, H, W, C)."""
     pixels = (tensor.detach().float() * 127.5 + 128).clamp(0, 255).to(torch.uint8)
     return pixels.permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+def read(images: Tensor, positions: Tensor, corners: bool = False) -> Tensor:
+    """Sample the images at `positions` (B, 2, S, S). 0 and 1 are the edges, or with `corners` the outer pixels."""
+    grid = positions.permute(0, 2, 3, 1) * 2 - 1
+    return F.grid_sample(images, grid, padding_mode="border", align_corners=corners)
+
+
+def to_maps(arrays: Sequence[np.ndarray]) -> Tensor:
+    """Float masks (H, W) or maps (H, W, C) -> (B, C, H, W), with the same values."""
+    return torch.from_numpy(np.stack([np.atleast_3d(each) for each in arrays])).permute(0, 3, 1, 2).contiguous()
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +65,26 @@ def extract_people(data: Path, folder: Path, method: str) -> None:
     Model.write(folder, settings, people)
 
 
+def base_people(data: Path, work: Path, method: str) -> list[FaceSet]:
+    """The faces in `work`, which are extracted on first use."""
+    if not (work / INDEX).exists():
+        extract_people(data, work, method)
+    return Model(work).people
+
+
+def mirrored_points(points: np.ndarray) -> np.ndarray:
+    """The landmarks (N, 468, 3) of the faces' mirror images."""
+    return (points[:, _opposite_landmarks()] * (-1, 1, 1) + (1, 0, 0)).astype(np.float32)
+
+
+@cache
+def _opposite_landmarks() -> np.ndarray:
+    mean = mean_face().points
+    return linear_sum_assignment(np.square(mean[:, None] - (mean * (-1, 1, 1) + (1, 0, 0))).sum(2))[1]
+
+
 def with_mirror_images(people: Sequence[FaceSet]) -> list[FaceSet]:
     """The people's faces short of profile, and each person's mirror image as one more person."""
-    mean = mean_face().points
-    _, opposite = linear_sum_assignment(np.square(mean[:, None] - (mean * (-1, 1, 1) + (1, 0, 0))).sum(2))
     kept = [
         faces[np.flatnonzero([abs(yaw_pitch(points)[0]) < LARGEST_YAW for points in faces.points])] for faces in people
     ]
@@ -75,7 +92,7 @@ def with_mirror_images(people: Sequence[FaceSet]) -> list[FaceSet]:
     mirrored = [
         FaceSet(
             [encode(cv2.flip(faces.crop(i), 1)) for i in range(len(faces))],
-            (faces.points[:, opposite] * (-1, 1, 1) + (1, 0, 0)).astype(np.float32),
+            mirrored_points(faces.points),
             faces.visible[:, :, ::-1].copy(),
         )
         for faces in kept
@@ -98,7 +115,7 @@ def _run_job(number: int) -> Any:
 def draw_all_versions(examples: SwapExamples) -> None:
     """Do all of the teacher's work before the training, so that a GPU never waits for it."""
     frames, versions = examples.shows.shape
-    for memo, count in ((examples.appearances, len(examples.people)), (examples.measures, frames)):
+    for memo, count in ((examples.appearances, len(examples.people)), (examples.eyes, frames)):
         memo.update(enumerate(in_parallel(memo.compute, count)))
     drawn = in_parallel(lambda frame: np.stack([examples.draw_version(frame, v) for v in range(1, versions)]), frames)
     examples.keep("versions", np.stack(drawn))
@@ -111,10 +128,9 @@ def ship(generator: nn.Module, progress: Progress, path: Path) -> None:
 
 def main(data: Path, work: Path, method: str, steps: int) -> None:
     cv2.setNumThreads(1)  # its threads do not survive a fork
-    if not (work / INDEX).exists():
-        extract_people(data, work, method)
+    people = base_people(data, work, method)
+    people = people if method == "guided" else with_mirror_images(people)
     model = Model(work)
-    people = model.people if method == "guided" else with_mirror_images(model.people)
     task = MethodTask(model, method, people, PRESET)
     if isinstance(task.examples, SwapExamples):
         draw_all_versions(task.examples)

@@ -111,6 +111,11 @@ def to_atlas(points: np.ndarray, size: int) -> np.ndarray:
     return warp_maps(atlas(), [with_ring(points)], size)[0]
 
 
+def to_image(points: np.ndarray, size: int) -> np.ndarray:
+    """The reverse of `to_atlas`: the sampling map (size, size, 2) that lays a texture over the face at `points`."""
+    return warp_maps(with_ring(points), [atlas()], size)[0]
+
+
 def fill(outline: np.ndarray, size: int) -> np.ndarray:
     """A polygon in crop units as an anti-aliased mask, float32 (size, size)."""
     corners = ((outline[:, :2] * 2 * size - 0.5) * 16).round().astype(np.int32)

@@ -3,11 +3,14 @@
 import numpy as np
 
 from afs.faces.align import head_pose
-from afs.faces.landmarks import EYES, LIPS, eye_gap, gap, mean_face
+from afs.faces.landmarks import EYES, LIPS, eye_gap, face_statistics, gap, mean_face
 from afs.faces.mesh import sample
 
 CLOSING_GAP = (0.55, 0.8)  # an eye's gap, relative to its neutral gap, at which it counts as closed and as open
 LASH_CONTRAST = (0.2, 0.5)  # log of the upper edge's brightness over the lower edge's, for an open and a closed eye
+USUAL_BUILD = 1.0  # in deviations of neutral faces: a smaller difference from the mean is mostly the build
+TURNED = (20.0, 45.0)  # degrees of yaw over which the change of shape shrinks: depth is unsure, and bends the profile
+TURNED_SHARE = 0.4
 SLIGHT_SMILE = 0.25  # a smaller smile coefficient is more likely the mouth's own shape
 
 
@@ -40,6 +43,18 @@ def neutral_shape(faces: np.ndarray) -> np.ndarray:
     return shape - np.tensordot([max(0, smile - SLIGHT_SMILE), max(0, jaw)], mean_face().expressions, 1)
 
 
+def without_lasting_expression(shape: np.ndarray) -> np.ndarray:
+    """A `neutral_shape` less the expression that it may still hold, such as a frown that lasts through a clip.
+
+    Footage cannot tell that from the person's build, so statistics decide: the further a shape lies outside the range
+    of neutral faces, the more of the difference is expression.
+    """
+    statistics = face_statistics()
+    amounts = (statistics.mode_readers * (shape - mean_face().points)).sum((1, 2))
+    shares = statistics.expression_shares * amounts**2 / (amounts**2 + USUAL_BUILD**2)
+    return shape - np.tensordot(shares * amounts, statistics.modes, 1)
+
+
 def eye_closure(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """How closed each eye is, (2,) from 0 to 1, the image's left first. `rest` is the person's `neutral_shape`.
 
@@ -58,7 +73,8 @@ def eye_closure(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.n
 def swapped_shape(points: np.ndarray, source_rest: np.ndarray, target_rest: np.ndarray) -> np.ndarray:
     """Landmarks (468, 3) with the source's face shape, and the pose and expression of the target's `points`."""
     pose = head_pose(points)
-    wanted = points + pose.scale * (source_rest - target_rest) @ pose.rotation.T
+    share = np.interp(abs(yaw_pitch(points)[0]), TURNED, (1, TURNED_SHARE))
+    wanted = points + share * pose.scale * (source_rest - target_rest) @ pose.rotation.T
     # Copy the target's lip gap, so that the lips never cross. Scale its eyelid gap, so that a blink closes the eye.
     eye_ratio = np.clip(eye_gap(source_rest) / eye_gap(target_rest), 0.7, 1.4)
     for (upper, lower), ratio in ((LIPS, 1.0), (EYES[0], eye_ratio), (EYES[1], eye_ratio)):

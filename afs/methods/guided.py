@@ -18,7 +18,7 @@ from afs.model.folder import Model
 from afs.nets.blocks import conv_block, initialise
 from afs.nets.config import GeneratorConfig
 from afs.nets.generator import BlockFactory, DecoderStage, Generator
-from afs.tensors import to_tensor
+from afs.tensors import to_maps, to_tensor
 from afs.warp.appearance import Appearance, portrait
 from afs.warp.guide import GUIDE_CHANNELS
 from afs.warp.texture import inner_face
@@ -74,16 +74,13 @@ class GuidedDrawer(WarpDrawer):
         super().__init__(source, target, size)
         self.infer = infer
 
-    def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> tuple[Tensor, Tensor]:
+    def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:
         guide = inputs[:, :3]
         refined = self.infer(inputs)
         target = to_tensor(np.stack([at.target for at in layouts]))
         # At the rim the network learns the source's hair and background, so there it may only move towards the frame.
         rim = refined.clamp(torch.minimum(guide, target), torch.maximum(guide, target))
-        inner = torch.from_numpy(np.stack([sample(inner_face(), at.uv) for at in layouts]))[:, None]
-        # The network moves the gaze, so the detail of the source's eyes would no longer fit.
-        eyes_or_copied = inputs[:, 5:].amax(1)
-        return torch.lerp(rim, refined, inner), eyes_or_copied
+        return torch.lerp(rim, refined, to_maps([sample(inner_face(), at.uv) for at in layouts]))
 
 
 def drawer(model: Model, generator: GuidedGenerator, target: FaceSet) -> Drawer:

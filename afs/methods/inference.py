@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from afs.faces.aligned import AlignedFace, DrawnFace
-from afs.faces.mesh import outline_mask
+from afs.faces.faceset import MASK_SIZE
+from afs.faces.mesh import regions, sample, to_image
 from afs.methods.framing import Framing
 from afs.methods.interface import Drawer
 from afs.nets.generator import Generator
-from afs.tensors import mixed_precision, to_images, to_tensor
+from afs.tensors import mixed_precision, to_images, to_maps, to_tensor
+from afs.warp.priors import light_priors
 from afs.warp.relight import relight
 
 # Network inputs (B, C, S, S) -> the source's face in each, (B, 3, S, S) in [-1, 1]. Both are on the CPU.
@@ -48,10 +50,11 @@ def relit(
     `tight` is the images' `Framing`. `targets` are the faces' `crops`, if they are at hand.
     """
     framing = Framing(images.shape[-1], tight)
-    visible = torch.from_numpy(np.stack([framing.cut(face.visible) for face in faces]))[:, None]
-    outlines = np.stack([outline_mask(framing.points(face.points), framing.size) for face in faces])
+    uv = [framing.cut(to_image(face.points, MASK_SIZE // 2)) for face in faces]
+    outline, eyes, mouth = to_maps([sample(regions(), at) for at in uv]).split(1, 1)
+    skin = outline * (1 - eyes) * (1 - mouth) * to_maps([framing.cut(face.visible) for face in faces])
     targets = crops(faces, framing) if targets is None else targets
-    results = relight(images.clamp(min=-1), targets, torch.from_numpy(outlines)[:, None], visible)
+    results, _ = relight(images.clamp(min=-1), targets, skin, light_priors(to_maps(uv)))
     return [DrawnFace(framing.pad(image)) for image in to_images(results)]
 
 

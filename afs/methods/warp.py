@@ -12,16 +12,18 @@ from afs.faces.align import resize
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE, FaceSet
 from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
-from afs.faces.shape import eye_closure, pose_expression, swapped_shape
+from afs.faces.shape import pose_expression, swapped_shape
 from afs.methods.interface import Drawer, Method
 from afs.model.folder import Model
-from afs.tensors import to_images, to_tensor
+from afs.tensors import to_images, to_maps, to_tensor
 from afs.warp.appearance import Appearance
+from afs.warp.eyes import EyeState, eye_state, with_gaze
 from afs.warp.guide import guide_input
+from afs.warp.priors import light_priors
 from afs.warp.texture import match_contrast, teeth_brightness
 
 OPEN = 0.4  # jaw opening, the last value of `pose_expression`, above which teeth show
-LARGE = 300  # pixels across a crop in the frame, above which a face is worth drawing at 384
+DETAIL_STEP = 128  # a face is drawn at about its size in the frame, rounded to a multiple of this
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Layout:
     texture: np.ndarray  # the source's texture for this pose and expression
     usual: np.ndarray  # the target's texture for the same
     uv: np.ndarray  # (S, S, 2): each pixel's position in a texture
+    source_uv: np.ndarray  # the same for the source's texture, whose irises are moved to the target's gaze
+    shut: np.ndarray  # (2,): how far each eye is closed
     origin: np.ndarray  # (S, S, 2): each pixel's position in the target's crop
     target: np.ndarray  # (S, S, 3): the target's crop, warped to the new shape
 
@@ -49,6 +53,7 @@ class WarpDrawer:
 
     def __init__(self, source: Appearance, target: Appearance, size: int = 128) -> None:
         self.source = replace(source, textures=match_contrast(source.textures, target.textures))
+        self.source_gazes = source.gazes
         self.target = target
         self.size = size
         self.teeth = teeth_gain(source, target)
@@ -58,21 +63,23 @@ class WarpDrawer:
 
     def draw(self, layouts: Sequence[Layout]) -> list[DrawnFace]:
         """Warp, relight and sharpen each layout's texture."""
-        inputs = self.inputs(layouts)
-        images, from_target = self.render(inputs, layouts)
+        inputs, from_target = self.inputs(layouts)
+        images = self.render(inputs, layouts)
         outlines = inputs[:, 4].numpy()
         drawn = []
-        for layout, image, mask, outline in zip(layouts, to_images(images), from_target.numpy(), outlines, strict=True):
+        for layout, image, mask, outline in zip(
+            layouts, to_images(images), from_target[:, 0].numpy(), outlines, strict=True
+        ):
             image = self._add_detail(image, layout, mask)
             drawn.append(DrawnFace(image, resize(outline, MASK_SIZE), enlarge(layout.origin, MASK_SIZE)))
         return drawn
 
     def shape(self, face: AlignedFace) -> np.ndarray:
         """The result's landmarks, (468, 3) in crop units."""
-        return swapped_shape(face.points, self.source.rest, self.target.rest)
+        return swapped_shape(face.points, self.source.rest, self.target.calm)
 
-    def lay_out(self, face: AlignedFace) -> Layout:
-        """Choose the result's shape, and the textures to fill it with."""
+    def lay_out(self, face: AlignedFace, eyes: EyeState | None = None) -> Layout:
+        """Choose the result's shape, and the textures to fill it with. `eyes` are measured unless given."""
         wanted = self.shape(face)
         ringed = with_ring(face.points)
         uv, origin = warp_maps(np.vstack([wanted, ringed[len(wanted) :]]), [atlas(), ringed], self.size)
@@ -82,42 +89,47 @@ class WarpDrawer:
         shown[2:] = weights @ self.source.pose_expressions[:, 2:]
         texture = self.source.texture(weights)
         usual = self.target.texture(self.target.weights(shown))
-        return Layout(face, texture, usual, uv, origin, sample(face.crop(self.size), origin, cv2.INTER_CUBIC))
+        shut, gaze = eyes or eye_state(face, self.target.calm)
+        source_uv = with_gaze(uv, weights @ self.source_gazes, gaze)
+        target = sample(face.crop(self.size), origin, cv2.INTER_CUBIC)
+        return Layout(face, texture, usual, uv, source_uv, shut, origin, target)
 
-    def inputs(self, layouts: Sequence[Layout]) -> Tensor:
-        """The guide, its cue and its masks, (B, 7, size, size): see `guide_input`."""
+    def inputs(self, layouts: Sequence[Layout]) -> tuple[Tensor, Tensor]:
+        """The guide with its cue and masks, and the mask of the target's fine detail: see `guide_input`."""
 
-        def warped(texture: np.ndarray, layout: Layout) -> np.ndarray:
-            return sample(resize(texture, min(len(texture), 2 * self.size)), layout.uv)
+        def warped(texture: np.ndarray, uv: np.ndarray) -> np.ndarray:
+            return sample(resize(texture, min(len(texture), 2 * self.size)), uv)
 
-        source = to_tensor(np.stack([warped(at.texture, at) for at in layouts]))
-        usual = to_tensor(np.stack([warped(at.usual, at) for at in layouts]))
+        source = to_tensor(np.stack([warped(at.texture, at.source_uv) for at in layouts]))
+        usual = to_tensor(np.stack([warped(at.usual, at.uv) for at in layouts]))
         target = to_tensor(np.stack([at.target for at in layouts]))
         parts = self.parts(layouts)
-        visible = torch.from_numpy(np.stack([sample(at.face.visible, at.origin) for at in layouts]))[:, None]
-        lids = torch.from_numpy(
-            np.stack([eye_closure(at.face.small, at.face.points, self.target.rest) for at in layouts])
-        )
+        visible = to_maps([sample(at.face.visible, at.origin) for at in layouts])
+        shut = torch.from_numpy(np.stack([at.shut for at in layouts]))
         target += (self.teeth - 1) * parts[:, 2:] * (target + 1)
-        return guide_input(source, target, usual, parts, visible, lids)
+        return guide_input(source, target, usual, parts, visible, shut, self.priors(layouts))
 
     def parts(self, layouts: Sequence[Layout]) -> Tensor:
         """Masks (B, 3, size, size) of the face, the eyes, and the inner mouth, which is copied from the target."""
-        return torch.from_numpy(np.stack([sample(regions(), at.uv) for at in layouts])).permute(0, 3, 1, 2).contiguous()
+        return to_maps([sample(regions(), at.uv) for at in layouts])
 
-    def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> tuple[Tensor, Tensor]:
-        """The faces (B, 3, size, size), and masks (B, size, size) of where fine detail comes from the target."""
-        return inputs[:, :3], inputs[:, 6]
+    def priors(self, layouts: Sequence[Layout]) -> Tensor:
+        """What the relighting expects of these faces: see `light_priors`."""
+        return light_priors(to_maps([at.uv for at in layouts]))
+
+    def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:
+        """The faces, (B, 3, size, size)."""
+        return inputs[:, :3]
 
     def _add_detail(self, image: np.ndarray, layout: Layout, from_target: np.ndarray) -> np.ndarray:
         """Enlarge `image`, with the high frequencies of the source's texture, or of the target's crop in the mask."""
         side = 1 / layout.face.to_crop.scale
-        size = min(len(layout.texture), max(2 * self.size, 384 * (side > LARGE)))
+        size = min(len(layout.texture), max(2 * self.size, DETAIL_STEP * round(side / DETAIL_STEP)))
         if size <= self.size:
             return image
         share = resize(from_target, size)
         target = sample(layout.face.crop(size), enlarge(layout.origin, size))
-        fine = cv2.blendLinear(target, sample(layout.texture, resize(layout.uv, size)), share, 1 - share)
+        fine = cv2.blendLinear(target, sample(layout.texture, enlarge(layout.source_uv, size)), share, 1 - share)
         fine = cv2.add(fine, (8, 8, 8, 0))
         soft = resize(resize(fine, self.size), size)
         return cv2.multiply(resize(image, size), cv2.divide(fine, soft, scale=128), scale=1 / 128)

@@ -7,13 +7,14 @@ from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask, pixel_centres, sample
 from afs.faces.shape import yaw_pitch
+from afs.swap.camera import match_camera
 from afs.swap.occluders import covered, disc
 
 SHARPEN = 0.35  # strength of the unsharp mask
 CUBIC_BELOW = 400  # side of a crop in frame pixels; below it, linear interpolation would visibly blur the hair
 FEATHER = 0.009  # blur of the mask's edge, as a fraction of the crop's side
 FOREHEAD = 0.08  # height over which the forehead fades in, in the same unit
-FADE = (42.0, 58.0)  # degrees of yaw between which the swap fades out: the landmarks are lost soon after
+FADE = (50.0, 58.0)  # degrees of yaw between which the swap fades out: beyond them the landmarks are wrong
 
 
 def opacity(points: np.ndarray) -> float:
@@ -73,4 +74,5 @@ def blend(target: AlignedFace, drawn: DrawnFace) -> np.ndarray:
         method = cv2.INTER_CUBIC if side < CUBIC_BELOW else cv2.INTER_LINEAR
         behind = cv2.remap(behind, pixels, None, method | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
     weight = target.placed(alpha)
-    return cv2.blendLinear(target.placed(sharpen(drawn.face, side)), behind, weight, 1 - weight)
+    face = match_camera(target.placed(sharpen(drawn.face, side)), target.patch, weight)
+    return cv2.blendLinear(face, behind, weight, 1 - weight)

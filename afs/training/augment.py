@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from afs.tensors import to_device
+from afs.tensors import read, to_device
 from afs.warp.relight import blur
 
 KNOTS = 33  # across a displacement field
@@ -33,12 +33,6 @@ def jitter_colour(rng: np.random.Generator, *images: Tensor, strength: float = 1
         image = torch.lerp(image.mean(1, keepdim=True), image, saturation)
         changed.append(((image * contrast + 1) * gain - 1).clamp(-1, 1))
     return changed
-
-
-def read(images: Tensor, positions: Tensor, corners: bool = False) -> Tensor:
-    """Sample the images at `positions` (B, 2, S, S). 0 and 1 are the edges, or with `corners` the outer pixels."""
-    grid = positions.permute(0, 2, 3, 1) * 2 - 1
-    return F.grid_sample(images, grid, padding_mode="border", align_corners=corners)
 
 
 def displace(images: Tensor, field: np.ndarray) -> Tensor:

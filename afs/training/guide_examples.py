@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 
 from afs.faces.faceset import FaceSet
-from afs.faces.mesh import atlas, regions, sample, warp_maps, with_ring
+from afs.faces.mesh import regions, sample, to_image
 from afs.faces.shape import eye_closure
 from afs.methods.interface import Batch
 from afs.presets import MethodSettings
-from afs.tensors import to_device, to_tensor
-from afs.training.augment import jitter_colour, read, uniform
+from afs.tensors import read, to_device, to_tensor
+from afs.training.augment import jitter_colour, uniform
 from afs.training.examples import FEW, Examples
 from afs.warp.appearance import Appearance
 from afs.warp.guide import guide_input
+from afs.warp.priors import light_priors
 from afs.warp.relight import blur, grey
 
 GAZE_SHIFT = np.array([[[0.03]], [[0.01]]])  # the largest, across and up, in texture units
@@ -34,7 +35,7 @@ class GuideExamples(Examples):
             people = people[:1]
         super().__init__(people, settings)
         size = settings.generator.size
-        uv = np.stack([warp_maps(with_ring(points), [atlas()], size)[0] for points in self.points])
+        uv = np.stack([to_image(points, size) for points in self.points])
         self.keep("uv", uv.transpose(0, 3, 1, 2).astype(np.float16))
         # The same face, eye and mouth masks as the guide has in a swap.
         parts = np.stack([255 * sample(regions(), at) for at in uv]).astype(np.uint8)
@@ -42,7 +43,7 @@ class GuideExamples(Examples):
         self.appearances = [Appearance.of(faces, 2 * size) for faces in people]
         self.first_view = np.cumsum([0, *(len(each.textures) for each in self.appearances)])
         self.keep("textures", np.concatenate([each.textures for each in self.appearances]))
-        rests = (self.appearances[person].rest for person in self.person)
+        rests = (self.appearances[person].calm for person in self.person)
         self.keep("shut", np.stack(list(map(eye_closure, self.faces.numpy(), self.points, rests))))
 
     def forward(self, rng: np.random.Generator) -> Batch:
@@ -58,11 +59,11 @@ class GuideExamples(Examples):
         gaze = noise * uniform(rng, truth, -1, 1, 2) * to_device(GAZE_SHIFT, truth.device) * eyes
         gaze *= uniform(rng, truth, -1, 2).clamp(0, 1)
         usual_share = uniform(rng, truth, -1, 2).clamp(0, 1)
-        uv = self.rows(self.uv, index)
+        uv = self.rows(self.uv, index).float()
         warped = read(self._textures(rng, index), uv + gaze)
         usual = read(self._textures(rng, index), uv + usual_share * gaze)
         truth, warped, usual = jitter_colour(rng, truth, warped, usual, strength=1.5, tint=0.15)
-        inputs = guide_input(warped, truth, usual, parts, visible, self.rows(self.shut, index))
+        inputs, _ = guide_input(warped, truth, usual, parts, visible, self.rows(self.shut, index), light_priors(uv))
         # At inference the cue holds traces of another face. Add such traces, so that the network ignores them.
         stranger = inputs[:, 3:4].roll((1, *rng.choice([-4, -3, 3, 4], 2)), (0, 2, 3)).flip(3)
         inputs[:, 3:4] += noise * uniform(rng, truth, -1.5, 1.5) * stranger * parts[:, :1] * (1 - eyes)

@@ -14,9 +14,6 @@ from torch import Tensor
 
 from afs.faces.aligned import AlignedFace, aligned_faces
 from afs.faces.faceset import FaceSet
-from afs.faces.gaze import GazeEstimator
-from afs.faces.landmarks import mean_face
-from afs.faces.shape import eye_closure
 from afs.methods.interface import Batch
 from afs.presets import MethodSettings
 from afs.tensors import to_device, to_tensor
@@ -25,6 +22,7 @@ from afs.training.examples import FEW, Examples
 from afs.training.teacher import Teacher
 from afs.training.traits import traits
 from afs.warp.appearance import Appearance, portrait_index
+from afs.warp.eyes import EyeState, eye_state
 from afs.warp.relight import one_light
 
 REAL = 0  # the version that the camera saw
@@ -71,9 +69,8 @@ class SwapExamples(Examples):
         self.keep("versions", np.zeros((len(self.shows), self.shows.shape[1] - 1, *self.faces.shape[1:]), np.uint8))
         if self.is_pair and settings.teacher:  # train with the same portraits as inference uses
             self.portrait_choices = [own[[portrait_index(f)]] for own, f in zip(self.own, people, strict=True)]
-        self._gaze = GazeEstimator() if settings.teacher or settings.losses.latent else None
         self.appearances = Memo(self._appearance)
-        self.measures = Memo(self._measure)
+        self.eyes = Memo(self._eyes)
         self.teacher = lru_cache(8)(self._teacher)
 
     def forward(self, rng: np.random.Generator) -> Batch:
@@ -101,27 +98,27 @@ class SwapExamples(Examples):
             else:
                 inputs, truth = augment.jitter_colour(rng, inputs, truth)
         people = self.shows[index, wanted]
-        strangers = (people + rng.integers(1, max(len(self.people), 2), len(people))) % len(self.people)
         return Batch(
             inputs,
             truth,
             weight,
             points,
             same=self.portraits(rng, people),
-            other=None if self.settings.teacher else self.portraits(rng, strangers),
+            other=None if self.settings.teacher else self.portraits(rng, self._strangers(rng, people)),
             traits=to_device(self.traits(index, points), truth.device) if self.settings.losses.latent else None,
         )
 
     def traits(self, index: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The targets of the latent loss, for the frames at `index` with the augmented landmarks `points`."""
-        rests = np.stack([self.appearances[person][0].rest for person in self.person[index]])
-        measured = np.array([self.measures[frame] for frame in index])
+        rests = np.stack([self.appearances[person].calm for person in self.person[index]])
+        eyes = [(state.shut.mean(), *state.gaze) for state in map(self.eyes.__getitem__, index)]
+        measured = np.column_stack([self.pose_expressions[index], eyes])
         return traits(measured, self.framing.crop_points(points), rests)
 
     def draw_version(self, frame: int, version: int) -> np.ndarray:
         """The teacher's image of `frame` as the person `shows[frame, version]`: uint8 (S, S, 3)."""
         teacher = self.teacher(self.shows[frame, version], self.person[frame])
-        return self.framing.cut(teacher.teach(self._aligned(frame), self.measures[frame][-2:]))
+        return self.framing.cut(teacher.teach(self._aligned(frame), self.eyes[frame]))
 
     def _partners(self) -> np.ndarray:
         """(N, K): who the teacher draws over each frame. A base model draws only people whose whole face is seen."""
@@ -174,19 +171,15 @@ class SwapExamples(Examples):
     def _texture_size(self) -> int:
         return 256 if self.framing.size <= 192 else 512
 
-    def _appearance(self, person: int) -> tuple[Appearance, np.ndarray]:
-        """The person's textures, and the gaze of each."""
-        assert self._gaze
-        appearance = Appearance.of(self.people[person], self._texture_size)
-        return appearance, np.array([self._gaze(texture, mean_face().atlas) for texture in appearance.textures])
+    def _appearance(self, person: int) -> Appearance:
+        return Appearance.of(self.people[person], self._texture_size)
 
-    def _measure(self, frame: int) -> np.ndarray:
-        """(7,): the frame's pose, smile and jaw, how far its eyes are shut, and its gaze."""
-        assert self._gaze
-        face = self._aligned(frame)
-        closure = eye_closure(face.small, face.points, self.appearances[self.person[frame]][0].rest).mean()
-        return np.r_[self.pose_expressions[frame], closure, (1 - closure) * self._gaze(face.patch, face.points)]
+    def _eyes(self, frame: int) -> EyeState:
+        return eye_state(self._aligned(frame), self.appearances[self.person[frame]].calm)
 
     def _teacher(self, source: int, target: int) -> Teacher:
-        appearance, gazes = self.appearances[source]
-        return Teacher(appearance, self.appearances[target][0], gazes, self._texture_size // 2)
+        return Teacher(self.appearances[source], self.appearances[target], self._texture_size // 2)
+
+    def _strangers(self, rng: np.random.Generator, people: np.ndarray) -> np.ndarray:
+        """For each of `people`, someone else."""
+        return (people + rng.integers(1, max(len(self.people), 2), len(people))) % len(self.people)

@@ -1,14 +1,16 @@
 """A person's appearance as a few textures, or views: one for each pose and expression in their footage."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from afs.faces.faceset import FaceSet
-from afs.faces.landmarks import eye_gap
-from afs.faces.shape import frontal, neutral_shape, pose_expression
+from afs.faces.gaze import estimate_gaze
+from afs.faces.landmarks import eye_gap, mean_face
+from afs.faces.shape import frontal, neutral_shape, pose_expression, without_lasting_expression
 from afs.warp.texture import merge, unwrap
 
 VIEWS = 8  # at most
@@ -22,6 +24,16 @@ class Appearance:
     pose_expressions: np.ndarray  # (K, 4): see `afs.faces.shape.pose_expression`
     members: list[np.ndarray]  # indices of the faces averaged into each view
     rest: np.ndarray  # (468, 3): the neutral frontal shape
+
+    @cached_property
+    def calm(self) -> np.ndarray:
+        """`rest` without any lasting expression. What a target's face adds to this shape is passed on in a swap."""
+        return without_lasting_expression(self.rest)
+
+    @cached_property
+    def gazes(self) -> np.ndarray:
+        """Where each view looks, (K, 2)."""
+        return np.array([estimate_gaze(texture, mean_face().atlas) for texture in self.textures])
 
     @classmethod
     def of(cls, faces: FaceSet, size: int | None = None) -> "Appearance":

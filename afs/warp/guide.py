@@ -26,7 +26,9 @@ def cue(guide: Tensor, target: Tensor, usual: Tensor, skin: Tensor, eyes: Tensor
     return blur((target - usual + 1.5 * aside * eyes) * skin, 0.005)
 
 
-def guide_input(warped: Tensor, target: Tensor, usual: Tensor, parts: Tensor, visible: Tensor, shut: Tensor) -> Tensor:
+def guide_input(
+    warped: Tensor, target: Tensor, usual: Tensor, parts: Tensor, visible: Tensor, shut: Tensor, priors: Tensor
+) -> tuple[Tensor, Tensor]:
     """Make the guided generator's input. The inner mouth and closed eyelids are copied from the target.
 
     Args:
@@ -36,15 +38,19 @@ def guide_input(warped: Tensor, target: Tensor, usual: Tensor, parts: Tensor, vi
         parts: Masks of the face, the eyes and the inner mouth, (B, 3, S, S).
         visible: Mask of the pixels that nothing covers.
         shut: How far each eye is closed, (B, 2) in [0, 1].
+        priors: From `light_priors`.
 
     Returns:
         (B, GUIDE_CHANNELS, S, S): the guide's RGB, the cue, and masks of the face, the eyes and the copied pixels.
+        Then a mask of where the finest detail is the target's.
     """
     with torch.autocast(warped.device.type, enabled=False):
         face, eyes, mouth = parts.split(1, 1)
         lids = (5 * blur(eyes, 0.014)).clamp(max=1) * shut.repeat_interleave(eyes.shape[-1] // 2, 1)[:, None, None]
-        copied = torch.maximum(mouth, lids) * visible
+        copied = torch.maximum(mouth, lids * visible)
         skin = face * visible * (1 - mouth)
-        guide = torch.lerp(relight(warped, target, face, skin, usual), target, copied)
+        relit, creases = relight(warped, target, skin * (1 - eyes), priors)
+        guide = torch.lerp(relit, target, copied)
         eyes = (1.5 * blur(eyes, 0.005)).clamp(max=1)
-        return torch.cat([guide, 4 * cue(guide, target, usual, skin, eyes) * (1 - copied), face, eyes, copied], 1)
+        lacking = 4 * cue(guide, target, usual, skin, eyes) * (1 - copied)
+        return torch.cat([guide, lacking, face, eyes, copied], 1), torch.maximum(copied, creases)

@@ -4,6 +4,7 @@ Images are (B, 3, S, S) in [-1, 1], and masks (B, 1, S, S) in [0, 1].
 """
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -13,11 +14,11 @@ from torch import Tensor
 from afs.tensors import to_device
 
 # The σ of each blur, as a share of the image's side.
-WIDE = 0.4  # between two people: only the light's colour and direction
-BROAD = 0.17  # the light that `one_light` removes, and that a network's face gets back from the frame
+BROAD = 0.17  # the light that `one_light` removes
 SHADE = 0.08  # between a person's frame and their own texture
-NARROW = 0.04  # at the seam
-SEAM = 0.016  # how far the seam reaches in from the outline
+BANDS = (0.02, 0.045, 0.1)  # the borders between the bands of `relight`
+COLOUR = 0.7  # the least share of the broadest band's colour that counts as light
+LOG_BLACK = 1.08  # added before a logarithm, so that the noise of shadows does not count
 BLACK = 1.04  # added before dividing one image by another, so that the ratio stays bounded in shadows
 SKIN = (1.3, 1.0, 0.85)  # the colour, above black, that `one_light` gives all skin
 
@@ -60,29 +61,51 @@ def one_light(image: Tensor, skin: Tensor) -> Tensor:
     return without_light(image, skin) * to_device(np.array(SKIN), image.device)[:, None, None] - BLACK
 
 
-def relight(face: Tensor, target: Tensor, outline: Tensor, skin: Tensor, usual: Tensor | None = None) -> Tensor:
-    """Give `face` the light of `target`.
+def log_light(image: Tensor) -> Tensor:
+    """The logarithm of the image, in which light and skin add up instead of multiplying."""
+    return (image + LOG_BLACK).log()
 
-    A narrow blur would copy the target's features too. So it is used only near the outline, where a seam would show,
-    and against the target's own texture, where those features cancel.
+
+def bands(image: Tensor, weight: Tensor) -> tuple[list[Tensor], Tensor]:
+    """Split `image` into three bands of detail, finest first, and the broad rest. Only pixels with `weight` count."""
+    levels = [image, *(blur(image * weight, sigma) / blur(weight, sigma) for sigma in BANDS)]
+    return [finer - coarser for finer, coarser in pairwise(levels)], levels[-1]
+
+
+def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple[Tensor, Tensor]:
+    """Give `face` the light, the shadows and the creases of `target`.
+
+    The log ratio of the two images holds both light and the difference between the people. Its broadest part is always
+    light. A finer band is light only where the target departs from the mean face much further than evenly lit people
+    do, as at a shadow's edge. This is a Wiener filter whose signal strength is measured at each pixel.
 
     Args:
         face: The images to relight.
         target: The target's crops, in the same shape and pose.
-        outline: Mask of the whole face.
         skin: Mask of the uncovered skin, on which the light is measured.
-        usual: The target's own texture, warped to the same shape. With it, shadows are transferred too.
+        priors: From `light_priors`.
 
     Returns:
-        The relit images, (B, 3, S, S).
+        The relit images, and a mask of how much of the finest detail is the target's.
     """
-    new, old, outline, skin = (F.avg_pool2d(x, 4) for x in (face, target, outline, skin))
-    skin = skin.square()
-    if usual is None:
-        ratio = light_ratio(new, old, skin, BROAD)
-    else:
-        plain = F.avg_pool2d(usual, 4)
-        ratio = light_ratio(new, plain, skin, WIDE) * light_ratio(plain, old, skin, SHADE)
-    inside = (2 * blur(outline, SEAM) - 1).clamp(0, 1).square()
-    ratio = torch.lerp(light_ratio(new, old, skin, NARROW), ratio, inside)
-    return (face + BLACK) * F.interpolate(ratio, face.shape[2:], mode="bilinear") - BLACK
+    wanted = log_light(target)
+    ratio = wanted - log_light(face)
+    small_ratio, brightness, weight = (F.avg_pool2d(x, 2) for x in (ratio, grey(wanted), skin.square()))
+    floored = weight + 1e-4
+    details, light = bands(torch.cat([small_ratio, brightness - priors[:, :1]], 1), floored)
+    light = light[:, :3]
+    gains = []
+    for band, sigma, threshold in zip(details, BANDS, priors[:, 1:].split(1, 1), strict=True):
+        difference, unusual = band.split(3, 1)
+        energy = blur(unusual.square() * floored, 0.9 * sigma) / blur(floored, 0.9 * sigma)
+        gain = energy / (energy + threshold)
+        if sigma == BANDS[0]:  # it is not blurred, so it would bring in the eyes and the occluders
+            gain = gain * weight
+        if sigma == BANDS[-1]:  # coloured light is more common than blotchy skin
+            light = light + COLOUR * (1 - gain) * (difference - grey(difference))
+        light = light + gain * difference
+        gains.append(gain)
+    size = face.shape[2:]
+    finest = F.interpolate(gains[0], size, mode="bilinear")
+    light = F.interpolate(light - gains[0] * small_ratio, size, mode="bilinear") + finest * ratio
+    return (face + LOG_BLACK) * light.exp() - LOG_BLACK, finest

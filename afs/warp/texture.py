@@ -6,13 +6,17 @@ import cv2
 import numpy as np
 
 from afs.faces.align import resize
-from afs.faces.mesh import enlarge, regions, sample, to_atlas
+from afs.faces.mesh import enlarge, outline_mask, pixel_centres, regions, sample, to_atlas, to_image
 
 COARSE = 128  # side at which maps and masks are computed
-FOREHEAD_ROWS = 27  # rows of such a map that lie above the highest brows
+JAW_ROW = 0.6  # of the atlas: below it, what is dark at the border is a beard
+BORDER = 0.015  # in crop units: how far the landmarks may lie outside the face
+NEAR_BORDER = 0.07  # within this distance, a colour unlike the skin's is taken for background
+GRAZING = 0.45  # a part of the atlas that covers less than this share of its area in the crop is seen edge on
 LOG_OFFSET = np.float32(24)  # levels added before a logarithm, so that the colour noise of shadows does not count
-MAX_GAIN = 1.25  # the largest factor by which contrast is raised
-MAX_CONTRAST_RATIO = 1.5  # relative to the target: a face with more contrast looks pasted on
+CONTRAST_RATIO = 2.0  # relative to the target's, which relighting partly brings along
+GAINS = (0.6, 1.5)  # the least and the largest factor on the contrast
+HIGHLIGHTS = 1.2  # the largest factor on what is brighter than its surroundings: it is mostly the source's light
 
 Unwrapped = tuple[np.ndarray, np.ndarray]  # a float texture (S, S, 3), and its confidence (S, S, 1)
 
@@ -31,13 +35,22 @@ def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int)
     """
     positions = to_atlas(points, COARSE)
     texture = sample(resize(crop, min(size, len(crop))), enlarge(positions, size), cv2.INTER_CUBIC).astype(np.float32)
-    (du_dy, dv_dy), (du_dx, dv_dx) = (np.gradient(positions, axis=axis).transpose(2, 0, 1) for axis in (0, 1))
-    facing = cv2.GaussianBlur(((du_dx * dv_dy - du_dy * dv_dx) * COARSE**2).clip(0, 1), (0, 0), 2)
-    face, eyes, mouth = regions().transpose(2, 0, 1)
-    facing = np.maximum(facing, cv2.GaussianBlur(cv2.dilate(eyes + mouth, np.ones((7, 7))), (0, 0), 2))
-    clear = cv2.erode(sample(visible, positions), np.ones((3, 3))).astype(np.float32) / 255
-    confidence = _without_background(resize(texture, COARSE), face) * clear**2 * (facing / 0.3).clip(0, 1) ** 2
+    inside = cv2.distanceTransform((outline_mask(points, COARSE) > 0.5).astype(np.uint8), cv2.DIST_L2, 3) / COARSE
+    clear = sample(cv2.erode(visible, np.ones((3, 3))), positions).astype(np.float32) / 255
+    skin = _without_background(resize(texture, COARSE), sample(inside, positions))
+    confidence = skin * clear**2 * _facing(points, positions) ** 2
     return texture, resize(cv2.GaussianBlur(confidence, (0, 0), 0.7) ** 3, size)[..., None] + 1e-6
+
+
+def _facing(points: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """How well the camera sees each point of the atlas: 0 at a grazing angle or behind the nose, else 1."""
+    (du_dy, dv_dy), (du_dx, dv_dx) = (np.gradient(positions, axis=axis).transpose(2, 0, 1) for axis in (0, 1))
+    area = cv2.GaussianBlur(((du_dx * dv_dy - du_dy * dv_dx) * COARSE**2).clip(0, 1), (0, 0), 2)
+    in_front = sample(to_image(points, COARSE), positions)  # the point of the atlas that is seen there
+    seen = (np.linalg.norm(in_front - pixel_centres(COARSE), axis=2) < 0.03).astype(np.float32)
+    _, eyes, mouth = regions().transpose(2, 0, 1)
+    openings = cv2.GaussianBlur(cv2.dilate(eyes + mouth, np.ones((7, 7))), (0, 0), 2)  # small when they are shut
+    return np.maximum((area / GRAZING).clip(0, 1) * cv2.erode(seen, np.ones((3, 3))), openings.clip(0, 1))
 
 
 @cache
@@ -47,19 +60,22 @@ def inner_face() -> np.ndarray:
     return cv2.GaussianBlur(inner, (0, 0), 2)
 
 
-def _without_background(texture: np.ndarray, face: np.ndarray) -> np.ndarray:
-    """The face mask without its border, which may show ears or background, or outlier colours near that border."""
-    core = cv2.erode(face, np.ones((9, 25)))
+def _without_background(texture: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """The face mask without its border, which may show ears or background, or outlier colours near that border.
+
+    `inside` is each point's distance from the face's silhouette in the crop.
+    """
+    face = regions()[..., 0]
+    core = face * (inside > min(NEAR_BORDER, inside.max() / 2))
     logs = np.log(texture + LOG_OFFSET)
     light = logs.mean(2)
     hue = logs - light[..., None]
     outlier = np.linalg.norm(hue - np.median(hue[core > 0.5], axis=0), axis=2) > 0.2
-    rejected = (outlier | (light > np.median(light[core > 0.5]) + 0.25)) * (1 - core)
-    rejected[:FOREHEAD_ROWS] += (
-        light[:FOREHEAD_ROWS] < np.median(light[:FOREHEAD_ROWS][core[:FOREHEAD_ROWS] > 0.5]) - 0.2
-    )  # hair on the forehead
-    rejected = cv2.dilate(rejected.clip(0, 1), np.ones((5, 5)))
-    return cv2.erode(face, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 3))) * (1 - rejected)
+    light -= np.median(light[core > 0.5])
+    above_jaw = pixel_centres(COARSE)[..., 1] < JAW_ROW
+    rejected = (outlier | (light > 0.25) | (above_jaw & (light < -0.45))) * (1 - core)  # the last is hair
+    rejected = cv2.dilate(rejected, np.ones((5, 5)))
+    return face * (inside / BORDER - 0.5).clip(0, 1) * (1 - rejected)
 
 
 def merge(views: list[list[Unwrapped]]) -> np.ndarray:
@@ -96,19 +112,16 @@ def match_contrast(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
     one, and flat features where two skin tones are far apart.
     """
     tone, colours, contrast = _colour_statistics(textures)
-    reference_tone, reference_colours, reference_contrast = _colour_statistics(like)
+    _, reference_colours, reference_contrast = _colour_statistics(like)
     saturation = min(1.0, reference_colours / colours)
-    gain = min(
-        1 + 0.5 * float(np.abs(tone - reference_tone).max()),
-        MAX_GAIN,
-        max(0.5, MAX_CONTRAST_RATIO * reference_contrast / contrast),
-    )
+    gain = float(np.clip((CONTRAST_RATIO * reference_contrast / contrast) ** 0.5, *GAINS))
     matched = []
     for texture in textures:
         logs = np.log(texture + LOG_OFFSET) - tone
         light = logs.mean(2, keepdims=True)
         shading = _low_pass(light[..., 0])[..., None]
-        matched.append(np.exp(tone + shading + gain * (light - shading) + saturation * (logs - light)) - LOG_OFFSET)
+        detail = (light - shading) * np.where(light > shading, min(gain, HIGHLIGHTS), gain)
+        matched.append(np.exp(tone + shading + detail + saturation * (logs - light)) - LOG_OFFSET)
     return np.clip(matched, 0, 255).round().astype(np.uint8)
 
 
