@@ -1,4 +1,4 @@
-"""Train a method's shipped base model:  python scripts/train_base.py DATA WORK METHOD STEPS"""
+"""Train a method's shipped base model:  python scripts/train_base.py DATA WORK METHOD STEPS [WEIGHTS_TO_START_FROM]"""
 
 import multiprocessing
 import sys
@@ -23,7 +23,7 @@ from afs.faces.faceset import FaceSet, encode
 from afs.faces.find import MeshFinder
 from afs.faces.landmarks import mean_face
 from afs.faces.shape import yaw_pitch
-from afs.model.checkpoint import Progress, save_checkpoint
+from afs.model.checkpoint import Progress, load_checkpoint, save_checkpoint
 from afs.model.folder import Model
 from afs.model.settings import INDEX, Settings
 from afs.presets import PRESETS
@@ -126,7 +126,7 @@ def ship(generator: nn.Module, progress: Progress, path: Path) -> None:
     save_checkpoint(path, nn.ModuleDict({"generator": generator}), progress)
 
 
-def main(data: Path, work: Path, method: str, steps: int) -> None:
+def main(data: Path, work: Path, method: str, steps: int, start: Path | None = None) -> None:
     cv2.setNumThreads(1)  # its threads do not survive a fork
     people = base_people(data, work, method)
     people = people if method == "guided" else with_mirror_images(people)
@@ -135,9 +135,11 @@ def main(data: Path, work: Path, method: str, steps: int) -> None:
     if isinstance(task.examples, SwapExamples):
         draw_all_versions(task.examples)
     checkpoint = model.checkpoint(method)
+    if start:
+        load_checkpoint(start, task.generator, prefix="generator.")
     progress = fit(task, PRESET.schedule.lasting(None, steps), checkpoint, resume=checkpoint.exists())
     ship(task.generator, progress, shipped_base(method))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]), *map(Path, sys.argv[5:]))

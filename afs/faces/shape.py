@@ -1,5 +1,7 @@
 """Separates landmarks (468, 3) into identity, pose and expression, and recombines them for a swap."""
 
+from functools import cache
+
 import numpy as np
 
 from afs.faces.align import head_pose
@@ -9,6 +11,9 @@ from afs.faces.mesh import sample
 CLOSING_GAP = (0.55, 0.8)  # an eye's gap, relative to its neutral gap, at which it counts as closed and as open
 LASH_CONTRAST = (0.2, 0.5)  # log of the upper edge's brightness over the lower edge's, for an open and a closed eye
 USUAL_BUILD = 1.0  # in deviations of neutral faces: a smaller difference from the mean is mostly the build
+BUILD_EVIDENCE = 0.6  # what that grows by with the logarithm of the number of faces
+EXPRESSIVE = [70, 105, 107, 55, 159, 145, 61, 300, 334, 336, 285, 386, 374, 291]
+EXPRESSIVE_REACH = 0.05  # in crop units
 TURNED = (20.0, 45.0)  # degrees of yaw over which the change of shape shrinks: depth is unsure, and bends the profile
 TURNED_SHARE = 0.4
 SLIGHT_SMILE = 0.25  # a smaller smile coefficient is more likely the mouth's own shape
@@ -43,16 +48,26 @@ def neutral_shape(faces: np.ndarray) -> np.ndarray:
     return shape - np.tensordot([max(0, smile - SLIGHT_SMILE), max(0, jaw)], mean_face().expressions, 1)
 
 
-def without_lasting_expression(shape: np.ndarray) -> np.ndarray:
+def without_lasting_expression(shape: np.ndarray, count: int) -> np.ndarray:
     """A `neutral_shape` less the expression that it may still hold, such as a frown that lasts through a clip.
 
     Footage cannot tell that from the person's build, so statistics decide: the further a shape lies outside the range
-    of neutral faces, the more of the difference is expression.
+    of neutral faces, the more of the difference is expression. The more faces it was made from, `count`, the less is.
     """
     statistics = face_statistics()
     amounts = (statistics.mode_readers * (shape - mean_face().points)).sum((1, 2))
-    shares = statistics.expression_shares * amounts**2 / (amounts**2 + USUAL_BUILD**2)
-    return shape - np.tensordot(shares * amounts, statistics.modes, 1)
+    shares = (
+        statistics.expression_shares * amounts**2 / (amounts**2 + (USUAL_BUILD + BUILD_EVIDENCE * np.log(count)) ** 2)
+    )
+    return shape - _expressive() * np.tensordot(shares * amounts, statistics.modes, 1)
+
+
+@cache
+def _expressive() -> np.ndarray:
+    """(468, 1): 1 at the brows, the eyelids and the mouth's corners, and 0 at the nose and the outline."""
+    points = mean_face().points[:, :2]
+    distances = np.linalg.norm(points[:, None] - points[EXPRESSIVE], axis=2).min(1, keepdims=True)
+    return np.exp(-np.square(distances / EXPRESSIVE_REACH) / 2)
 
 
 def eye_closure(image: np.ndarray, points: np.ndarray, rest: np.ndarray) -> np.ndarray:

@@ -54,7 +54,9 @@ def relit(
     outline, eyes, mouth = to_maps([sample(regions(), at) for at in uv]).split(1, 1)
     skin = outline * (1 - eyes) * (1 - mouth) * to_maps([framing.cut(face.visible) for face in faces])
     targets = crops(faces, framing) if targets is None else targets
-    results, _ = relight(images.clamp(min=-1), targets, skin, light_priors(to_maps(uv)))
+    results, _ = relight(
+        images.clamp(min=-1), targets, skin, light_priors(to_maps(uv), (face.points for face in faces))
+    )
     return [DrawnFace(framing.pad(image)) for image in to_images(results)]
 
 

@@ -115,7 +115,7 @@ class WarpDrawer:
 
     def priors(self, layouts: Sequence[Layout]) -> Tensor:
         """What the relighting expects of these faces: see `light_priors`."""
-        return light_priors(to_maps([at.uv for at in layouts]))
+        return light_priors(to_maps([at.uv for at in layouts]), (at.face.points for at in layouts))
 
     def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:
         """The faces, (B, 3, size, size)."""

@@ -63,7 +63,8 @@ class GuideExamples(Examples):
         warped = read(self._textures(rng, index), uv + gaze)
         usual = read(self._textures(rng, index), uv + usual_share * gaze)
         truth, warped, usual = jitter_colour(rng, truth, warped, usual, strength=1.5, tint=0.15)
-        inputs, _ = guide_input(warped, truth, usual, parts, visible, self.rows(self.shut, index), light_priors(uv))
+        priors = light_priors(uv, self.points[index])
+        inputs, _ = guide_input(warped, truth, usual, parts, visible, self.rows(self.shut, index), priors)
         # At inference the cue holds traces of another face. Add such traces, so that the network ignores them.
         stranger = inputs[:, 3:4].roll((1, *rng.choice([-4, -3, 3, 4], 2)), (0, 2, 3)).flip(3)
         inputs[:, 3:4] += noise * uniform(rng, truth, -1.5, 1.5) * stranger * parts[:, :1] * (1 - eyes)

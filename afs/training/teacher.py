@@ -17,7 +17,7 @@ OUTLINE_REACH = 0.08  # in crop units: within this distance of the outline, the 
 EXTRA_OPENING = 1.1  # gain on the gap between the lips
 EXTRA_CLOSING = 0.6  # exponent: an eye that is half open closes by a further third
 MOUTH_SPREAD = 2.5  # widens the copied inner mouth by about a pixel, since the landmarks cut off the edges of the teeth
-EVEN_LIGHT = 1000.0  # factor on the thresholds of the relighting, which leaves only broad light and the seam
+EVEN_LIGHT = 300.0  # factor on the thresholds of the relighting, which leaves only broad light and the seam
 
 
 class Teacher(WarpDrawer):
@@ -44,7 +44,7 @@ class Teacher(WarpDrawer):
 
     def priors(self, layouts: Sequence[Layout]) -> Tensor:
         priors = super().priors(layouts)
-        priors[:, 1:] *= EVEN_LIGHT
+        priors[:, 2:] *= EVEN_LIGHT
         return priors
 
     def teach(self, face: AlignedFace, eyes: EyeState) -> np.ndarray:

@@ -24,11 +24,7 @@ class Appearance:
     pose_expressions: np.ndarray  # (K, 4): see `afs.faces.shape.pose_expression`
     members: list[np.ndarray]  # indices of the faces averaged into each view
     rest: np.ndarray  # (468, 3): the neutral frontal shape
-
-    @cached_property
-    def calm(self) -> np.ndarray:
-        """`rest` without any lasting expression. What a target's face adds to this shape is passed on in a swap."""
-        return without_lasting_expression(self.rest)
+    calm: np.ndarray  # the same without any lasting expression; what a target's face adds to it is passed on
 
     @cached_property
     def gazes(self) -> np.ndarray:
@@ -46,7 +42,8 @@ class Appearance:
         unwrapped = {i: unwrap(crop, faces.points[i], faces.visible[i], size) for i, crop in crops.items()}
         textures = merge([[unwrapped[i] for i in view] for view in members])
         rest = neutral_shape(faces.points[penalties <= np.median(penalties) + 0.5])
-        return cls(textures, np.array([pose_expressions[view].mean(0) for view in members]), members, rest)
+        of_views = np.array([pose_expressions[view].mean(0) for view in members])
+        return cls(textures, of_views, members, rest, without_lasting_expression(rest, len(faces)))
 
     def weights(self, wanted: np.ndarray) -> np.ndarray:
         """Blend weights (K,) for a pose and expression (4,). They vary continuously, so the face does not jump."""

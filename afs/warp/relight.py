@@ -91,15 +91,17 @@ def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple
     wanted = log_light(target)
     ratio = wanted - log_light(face)
     small_ratio, brightness, weight = (F.avg_pool2d(x, 2) for x in (ratio, grey(wanted), skin.square()))
+    mean, reliability, thresholds = priors.split([1, 1, len(BANDS)], 1)
+    weight = weight * reliability
     floored = weight + 1e-4
-    details, light = bands(torch.cat([small_ratio, brightness - priors[:, :1]], 1), floored)
+    details, light = bands(torch.cat([small_ratio, brightness - mean], 1), floored)
     light = light[:, :3]
     gains = []
-    for band, sigma, threshold in zip(details, BANDS, priors[:, 1:].split(1, 1), strict=True):
+    for band, sigma, threshold in zip(details, BANDS, thresholds.split(1, 1), strict=True):
         difference, unusual = band.split(3, 1)
         energy = blur(unusual.square() * floored, 0.9 * sigma) / blur(floored, 0.9 * sigma)
         gain = energy / (energy + threshold)
-        if sigma == BANDS[0]:  # it is not blurred, so it would bring in the eyes and the occluders
+        if sigma != BANDS[-1]:  # the fine bands would bring in the target's eyes and lips, and the occluders
             gain = gain * weight
         if sigma == BANDS[-1]:  # coloured light is more common than blotchy skin
             light = light + COLOUR * (1 - gain) * (difference - grey(difference))

@@ -112,15 +112,17 @@ def match_contrast(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
     one, and flat features where two skin tones are far apart.
     """
     tone, colours, contrast = _colour_statistics(textures)
-    _, reference_colours, reference_contrast = _colour_statistics(like)
+    reference_tone, reference_colours, reference_contrast = _colour_statistics(like)
     saturation = min(1.0, reference_colours / colours)
     gain = float(np.clip((CONTRAST_RATIO * reference_contrast / contrast) ** 0.5, *GAINS))
+    # A highlight is added to the skin's colour, so it stands out less on lighter skin.
+    highlights = min(gain, HIGHLIGHTS) * float(np.exp(-0.6 * max(0, (reference_tone - tone).mean())))
     matched = []
     for texture in textures:
         logs = np.log(texture + LOG_OFFSET) - tone
         light = logs.mean(2, keepdims=True)
         shading = _low_pass(light[..., 0])[..., None]
-        detail = (light - shading) * np.where(light > shading, min(gain, HIGHLIGHTS), gain)
+        detail = (light - shading) * np.where(light > shading, highlights, gain)
         matched.append(np.exp(tone + shading + detail + saturation * (logs - light)) - LOG_OFFSET)
     return np.clip(matched, 0, 255).round().astype(np.uint8)
 
