@@ -6,17 +6,18 @@ import torch
 
 from afs.faces.align import resize
 from afs.faces.aligned import aligned_faces
-from afs.faces.gaze import GazeEstimator
+from afs.faces.gaze import estimate_gaze
 from afs.faces.landmarks import OUTLINE, mean_face
 from afs.faces.mesh import outline_mask
 from afs.methods.framing import Framing
 from afs.presets import PRESETS
-from afs.tensors import to_tensor
+from afs.tensors import read, to_tensor
 from afs.training import augment
 from afs.training.swap_examples import SwapExamples
 from afs.training.teacher import Teacher
 from afs.training.traits import NAMES
 from afs.warp.appearance import Appearance
+from afs.warp.eyes import EyeState
 from afs.warp.relight import BLACK, one_light
 
 QUICK = PRESETS["quick"].amazingfs
@@ -24,9 +25,7 @@ QUICK = PRESETS["quick"].amazingfs
 
 @pytest.fixture(scope="module")
 def teacher(pair):
-    source = Appearance.of(pair.source, 256)
-    gazes = np.array([GazeEstimator()(texture, mean_face().atlas) for texture in source.textures])
-    return Teacher(source, Appearance.of(pair.target, 256), gazes, 128)
+    return Teacher(Appearance.of(pair.source, 256), Appearance.of(pair.target, 256), 128)
 
 
 def test_the_teacher_changes_the_inner_shape_and_keeps_the_outline(pair, teacher):
@@ -39,7 +38,8 @@ def test_the_teacher_changes_the_inner_shape_and_keeps_the_outline(pair, teacher
 def test_the_teacher_looks_where_it_is_told(pair, teacher):
     (face,) = aligned_faces(pair.target.spread(1))
     wanted = [-0.15, 0, 0.15]
-    found = [GazeEstimator()(teacher.teach(face, np.array([x, 0])), teacher.shape(face))[0] for x in wanted]
+    drawn = [teacher.teach(face, EyeState(np.zeros(2, np.float32), np.array([x, 0]))) for x in wanted]
+    found = [estimate_gaze(image, teacher.shape(face))[0] for image in drawn]
     assert found == pytest.approx(wanted, abs=0.06)
 
 
@@ -85,7 +85,7 @@ def test_augmented_landmarks_stay_on_the_augmented_image():
     axis = torch.linspace(0, 1, 256)
     positions = torch.stack(torch.meshgrid(axis, axis, indexing="xy")).expand(4, -1, -1, -1)
     at = torch.from_numpy(moved[..., :2]).float().mT[..., None]
-    origins = augment.read(augment.displace(positions, field), at, corners=True)[..., 0].mT.numpy()
+    origins = read(augment.displace(positions, field), at, corners=True)[..., 0].mT.numpy()
     assert np.abs(moved - points).max() > 0.015
     assert np.abs(origins - points[..., :2]).max() < 0.005
 
