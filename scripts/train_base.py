@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -65,26 +64,10 @@ def extract_people(data: Path, folder: Path, method: str) -> None:
     Model.write(folder, settings, people)
 
 
-def base_people(data: Path, work: Path, method: str) -> list[FaceSet]:
-    """The faces in `work`, which are extracted on first use."""
-    if not (work / INDEX).exists():
-        extract_people(data, work, method)
-    return Model(work).people
-
-
-def mirrored_points(points: np.ndarray) -> np.ndarray:
-    """The landmarks (N, 468, 3) of the faces' mirror images."""
-    return (points[:, _opposite_landmarks()] * (-1, 1, 1) + (1, 0, 0)).astype(np.float32)
-
-
-@cache
-def _opposite_landmarks() -> np.ndarray:
-    mean = mean_face().points
-    return linear_sum_assignment(np.square(mean[:, None] - (mean * (-1, 1, 1) + (1, 0, 0))).sum(2))[1]
-
-
 def with_mirror_images(people: Sequence[FaceSet]) -> list[FaceSet]:
     """The people's faces short of profile, and each person's mirror image as one more person."""
+    mean = mean_face().points
+    _, opposite = linear_sum_assignment(np.square(mean[:, None] - (mean * (-1, 1, 1) + (1, 0, 0))).sum(2))
     kept = [
         faces[np.flatnonzero([abs(yaw_pitch(points)[0]) < LARGEST_YAW for points in faces.points])] for faces in people
     ]
@@ -92,7 +75,7 @@ def with_mirror_images(people: Sequence[FaceSet]) -> list[FaceSet]:
     mirrored = [
         FaceSet(
             [encode(cv2.flip(faces.crop(i), 1)) for i in range(len(faces))],
-            mirrored_points(faces.points),
+            (faces.points[:, opposite] * (-1, 1, 1) + (1, 0, 0)).astype(np.float32),
             faces.visible[:, :, ::-1].copy(),
         )
         for faces in kept
@@ -128,9 +111,10 @@ def ship(generator: nn.Module, progress: Progress, path: Path) -> None:
 
 def main(data: Path, work: Path, method: str, steps: int, start: Path | None = None) -> None:
     cv2.setNumThreads(1)  # its threads do not survive a fork
-    people = base_people(data, work, method)
-    people = people if method == "guided" else with_mirror_images(people)
+    if not (work / INDEX).exists():
+        extract_people(data, work, method)
     model = Model(work)
+    people = model.people if method == "guided" else with_mirror_images(model.people)
     task = MethodTask(model, method, people, PRESET)
     if isinstance(task.examples, SwapExamples):
         draw_all_versions(task.examples)

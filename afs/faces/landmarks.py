@@ -44,23 +44,6 @@ def mean_face() -> MeanFace:
         return MeanFace(**arrays)
 
 
-@dataclass(frozen=True)
-class FaceStatistics:
-    """How faces differ. `scripts/face_statistics.py` computes it."""
-
-    brightness: np.ndarray  # (S, S) on the atlas: the mean log brightness of evenly lit faces
-    band_variances: np.ndarray  # (3, S, S): its variance between those people, in each band of `relight.bands`
-    modes: np.ndarray  # (M, 468, 3): the ways in which expressive faces vary more than neutral ones
-    mode_readers: np.ndarray  # (M, 468, 3): from a shape to its amount of each, in deviations of the neutral faces
-    expression_shares: np.ndarray  # (M,): the share of each mode's variance that is expression or pose
-
-
-@cache
-def face_statistics() -> FaceStatistics:
-    with np.load(DATA / "face_statistics.npz") as arrays:
-        return FaceStatistics(**arrays)
-
-
 def gap(points: np.ndarray, opening: tuple[list[int], list[int]]) -> np.ndarray:
     """How far an eye or the mouth is open at its middle, for points (..., 468, 3)."""
     upper, lower = (edge[len(edge) // 2] for edge in opening)

@@ -5,15 +5,19 @@ from functools import cache
 import numpy as np
 
 from afs.faces.align import head_pose
-from afs.faces.landmarks import EYES, LIPS, eye_gap, face_statistics, gap, mean_face
+from afs.faces.landmarks import EYES, LIPS, eye_gap, gap, mean_face
 from afs.faces.mesh import sample
 
 CLOSING_GAP = (0.55, 0.8)  # an eye's gap, relative to its neutral gap, at which it counts as closed and as open
 LASH_CONTRAST = (0.2, 0.5)  # log of the upper edge's brightness over the lower edge's, for an open and a closed eye
-USUAL_BUILD = 1.0  # in deviations of neutral faces: a smaller difference from the mean is mostly the build
-BUILD_EVIDENCE = 0.6  # what that grows by with the logarithm of the number of faces
-EXPRESSIVE = [70, 105, 107, 55, 159, 145, 61, 300, 334, 336, 285, 386, 374, 291]
-EXPRESSIVE_REACH = 0.05  # in crop units
+USUAL_BUILD = 0.004  # in crop units: in one photo, a smaller distance from the mean face is mostly the build
+BUILD_EVIDENCE = 0.6  # the share by which that grows with the logarithm of the number of faces
+# What an expression moves, the landmarks that it is measured against, and along which axes.
+EXPRESSIVE = (
+    ((70, 105, 107, 55, 159, 145, 300, 334, 336, 285, 386, 374), [33, 133, 263, 362], (0, 1, 0)),  # brows and eyelids
+    ((61, 291), [13, 14], (1, 1, 0)),  # the mouth's corners
+)
+EXPRESSIVE_REACH = 0.04  # in crop units
 TURNED = (20.0, 45.0)  # degrees of yaw over which the change of shape shrinks: depth is unsure, and bends the profile
 TURNED_SHARE = 0.4
 SLIGHT_SMILE = 0.25  # a smaller smile coefficient is more likely the mouth's own shape
@@ -51,22 +55,23 @@ def neutral_shape(faces: np.ndarray) -> np.ndarray:
 def without_lasting_expression(shape: np.ndarray, count: int) -> np.ndarray:
     """A `neutral_shape` less the expression that it may still hold, such as a frown that lasts through a clip.
 
-    Footage cannot tell that from the person's build, so statistics decide: the further a shape lies outside the range
-    of neutral faces, the more of the difference is expression. The more faces it was made from, `count`, the less is.
+    Footage cannot tell that from the person's build. So the further the brows, the eyelids and the mouth's corners lie
+    from the mean face's, the more of the difference counts as expression. The more faces the shape was made from,
+    `count`, the less does.
     """
-    statistics = face_statistics()
-    amounts = (statistics.mode_readers * (shape - mean_face().points)).sum((1, 2))
-    shares = (
-        statistics.expression_shares * amounts**2 / (amounts**2 + (USUAL_BUILD + BUILD_EVIDENCE * np.log(count)) ** 2)
-    )
-    return shape - _expressive() * np.tensordot(shares * amounts, statistics.modes, 1)
+    usual = USUAL_BUILD * (1 + BUILD_EVIDENCE * np.log(count))
+    from_mean = shape - mean_face().points
+    for moving, anchors, axes in EXPRESSIVE:
+        offsets = (from_mean - from_mean[anchors].mean(0)) * axes
+        shape = shape - _near(moving) * offsets**3 / (offsets**2 + usual**2)
+    return shape
 
 
 @cache
-def _expressive() -> np.ndarray:
-    """(468, 1): 1 at the brows, the eyelids and the mouth's corners, and 0 at the nose and the outline."""
+def _near(landmarks: tuple[int, ...]) -> np.ndarray:
+    """(468, 1): 1 at `landmarks`, and falling to 0 around them."""
     points = mean_face().points[:, :2]
-    distances = np.linalg.norm(points[:, None] - points[EXPRESSIVE], axis=2).min(1, keepdims=True)
+    distances = np.linalg.norm(points[:, None] - points[list(landmarks)], axis=2).min(1, keepdims=True)
     return np.exp(-np.square(distances / EXPRESSIVE_REACH) / 2)
 
 

@@ -1,6 +1,6 @@
 """What the relighting expects of a face at each point of the atlas: its usual brightness, and how much people differ.
 
-`scripts/face_statistics.py` measures both on evenly lit faces.
+`scripts/light_statistics.py` measures both on evenly lit faces.
 """
 
 from collections.abc import Iterable
@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from afs.faces.landmarks import face_statistics
 from afs.faces.mesh import pixel_centres, regions
 from afs.faces.shape import yaw_pitch
+from afs.files import DATA
 from afs.tensors import read, to_device
 
 # For each band, finest first: the multiple of the variance between people at which half of the band counts as light.
@@ -48,14 +48,16 @@ def light_priors(uv: Tensor, points: Iterable[np.ndarray]) -> Tensor:
 
 @cache
 def _atlas_priors(device: torch.device) -> Tensor:
-    statistics = face_statistics()
-    size = len(statistics.brightness)
+    with np.load(DATA / "light_statistics.npz") as statistics:
+        brightness = statistics["brightness"]
+        band_variances = statistics["band_variances"]
+    size = len(brightness)
     inside = cv2.distanceTransform((regions(size)[..., 0] > 0.5).astype(np.uint8), cv2.DIST_L2, 5) / size
     creases = np.maximum(_blobs(CREASES, size), np.interp(pixel_centres(size)[..., 1], FOREHEAD, (1, 0)))
     usual, creased = np.array([TOLERANCES, CREASE_TOLERANCES])[..., None, None]
     tolerances = usual * (creased / usual) ** creases * (inside / SEAM).clip(0.02, 1) ** 4
     weight = BEARD_WEIGHT ** _blobs(BEARD, size)
-    priors = np.vstack([[statistics.brightness, weight], tolerances * statistics.band_variances])
+    priors = np.vstack([[brightness, weight], tolerances * band_variances])
     with torch.inference_mode(False):
         return torch.tensor(priors, dtype=torch.float32, device=device)[None]
 

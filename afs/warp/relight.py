@@ -99,6 +99,8 @@ def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple
     gains = []
     for band, sigma, threshold in zip(details, BANDS, thresholds.split(1, 1), strict=True):
         difference, unusual = band.split(3, 1)
+        if sigma == BANDS[-1]:  # the source's own light must go too
+            unusual = unusual.hypot(unusual - grey(difference))
         energy = blur(unusual.square() * floored, 0.9 * sigma) / blur(floored, 0.9 * sigma)
         gain = energy / (energy + threshold)
         if sigma != BANDS[-1]:  # the fine bands would bring in the target's eyes and lips, and the occluders

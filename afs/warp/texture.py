@@ -14,7 +14,6 @@ BORDER = 0.015  # in crop units: how far the landmarks may lie outside the face
 NEAR_BORDER = 0.07  # within this distance, a colour unlike the skin's is taken for background
 GRAZING = 0.45  # a part of the atlas that covers less than this share of its area in the crop is seen edge on
 LOG_OFFSET = np.float32(24)  # levels added before a logarithm, so that the colour noise of shadows does not count
-CONTRAST_RATIO = 2.0  # relative to the target's, which relighting partly brings along
 GAINS = (0.6, 1.5)  # the least and the largest factor on the contrast
 HIGHLIGHTS = 1.2  # the largest factor on what is brighter than its surroundings: it is mostly the source's light
 
@@ -114,7 +113,8 @@ def match_contrast(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
     tone, colours, contrast = _colour_statistics(textures)
     reference_tone, reference_colours, reference_contrast = _colour_statistics(like)
     saturation = min(1.0, reference_colours / colours)
-    gain = float(np.clip((CONTRAST_RATIO * reference_contrast / contrast) ** 0.5, *GAINS))
+    tones_apart = min(0.25, 0.5 * float(np.abs(tone - reference_tone).max()))
+    gain = float(np.clip((1 + tones_apart) * (reference_contrast / contrast) ** 0.6, *GAINS))
     # A highlight is added to the skin's colour, so it stands out less on lighter skin.
     highlights = min(gain, HIGHLIGHTS) * float(np.exp(-0.6 * max(0, (reference_tone - tone).mean())))
     matched = []
