@@ -20,7 +20,7 @@ from afs.tensors import read, to_device
 TOLERANCES = (4000.0, 1000.0, 35.0)
 CREASE_TOLERANCES = (20.0, 400.0, 35.0)  # the same where expressions fold the skin
 TURNED = (15.0, 35.0)  # degrees of yaw over which the broadest band's tolerance falls: a turned head is shaded anew
-TURNED_TOLERANCE = 0.02  # the share of it that is left
+TURNED_TOLERANCE = 0.004  # the share of it that is left
 SEAM = 0.07  # within this distance of the outline, all differences count as light, so that no seam shows
 FOREHEAD = (0.21, 0.24)  # the rows of the atlas between which the forehead's creases fade out
 # Places on the atlas: (distance from the midline, row, σ across, σ down).
@@ -37,7 +37,7 @@ def light_priors(uv: Tensor, points: Iterable[np.ndarray]) -> Tensor:
     """The priors at the atlas positions `uv`, (B, 2, S, S), at half of that size, for faces with these landmarks.
 
     Returns:
-        (B, 5, S/2, S/2): the mean face's log brightness, each point's weight in measuring the light, and each band's
+        (B, 5, S/2, S/2): the mean face's brightness, each point's weight in measuring the light, and each band's
         threshold.
     """
     priors = read(_atlas_priors(uv.device).expand(len(uv), -1, -1, -1), torch.nn.functional.avg_pool2d(uv, 2))

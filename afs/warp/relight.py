@@ -61,14 +61,12 @@ def one_light(image: Tensor, skin: Tensor) -> Tensor:
     return without_light(image, skin) * to_device(np.array(SKIN), image.device)[:, None, None] - BLACK
 
 
-def log_light(image: Tensor) -> Tensor:
-    """The logarithm of the image, in which light and skin add up instead of multiplying."""
-    return (image + LOG_BLACK).log()
-
-
 def bands(image: Tensor, weight: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Split `image` into three bands of detail, finest first, and the broad rest. Only pixels with `weight` count."""
-    levels = [image, *(blur(image * weight, sigma) / blur(weight, sigma) for sigma in BANDS)]
+    """Split the logarithm of a positive `image` into three bands of detail, finest first, and the broad rest.
+
+    In a logarithm, light and skin add up instead of multiplying. Only the pixels with `weight` are blurred.
+    """
+    levels = [image.log(), *((blur(image * weight, sigma) / blur(weight, sigma)).log() for sigma in BANDS)]
     return [finer - coarser for finer, coarser in pairwise(levels)], levels[-1]
 
 
@@ -88,28 +86,27 @@ def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple
     Returns:
         The relit images, and a mask of how much of the finest detail is the target's.
     """
-    wanted = log_light(target)
-    ratio = wanted - log_light(face)
-    small_ratio, brightness, weight = (F.avg_pool2d(x, 2) for x in (ratio, grey(wanted), skin.square()))
+    old = target + LOG_BLACK
+    new = face + LOG_BLACK
     mean, reliability, thresholds = priors.split([1, 1, len(BANDS)], 1)
-    weight = weight * reliability
+    weight = F.avg_pool2d(skin, 2).square() * reliability
     floored = weight + 1e-4
-    details, light = bands(torch.cat([small_ratio, brightness - mean], 1), floored)
-    light = light[:, :3]
-    gains = []
-    for band, sigma, threshold in zip(details, BANDS, thresholds.split(1, 1), strict=True):
-        difference, unusual = band.split(3, 1)
+    details, broad = bands(torch.cat([F.avg_pool2d(old, 2), F.avg_pool2d(new, 2), mean], 1), floored)
+    light = broad[:, :3] - broad[:, 3:6]
+    for band, sigma, threshold in reversed(list(zip(details, BANDS, thresholds.split(1, 1), strict=True))):
+        of_target, of_face, of_mean = band.split(3, 1)
+        difference = of_target - of_face
+        unusual = (grey(of_target) - of_mean).square()
         if sigma == BANDS[-1]:  # the source's own light must go too
-            unusual = unusual.hypot(unusual - grey(difference))
-        energy = blur(unusual.square() * floored, 0.9 * sigma) / blur(floored, 0.9 * sigma)
+            unusual += (grey(of_face) - of_mean).square()
+        energy = blur(unusual * floored, 0.9 * sigma) / blur(floored, 0.9 * sigma)
         gain = energy / (energy + threshold)
-        if sigma != BANDS[-1]:  # the fine bands would bring in the target's eyes and lips, and the occluders
-            gain = gain * weight
         if sigma == BANDS[-1]:  # coloured light is more common than blotchy skin
-            light = light + COLOUR * (1 - gain) * (difference - grey(difference))
-        light = light + gain * difference
-        gains.append(gain)
-    size = face.shape[2:]
-    finest = F.interpolate(gains[0], size, mode="bilinear")
-    light = F.interpolate(light - gains[0] * small_ratio, size, mode="bilinear") + finest * ratio
-    return (face + LOG_BLACK) * light.exp() - LOG_BLACK, finest
+            light += COLOUR * (1 - gain) * (difference - grey(difference))
+        else:  # the fine bands would bring in the target's eyes and lips, and the occluders
+            gain *= weight
+        light += gain * difference
+    # The finest band's gain applies to the detail that halving the images removed, too.
+    light -= gain * (F.avg_pool2d(old, 2) / F.avg_pool2d(new, 2)).log()
+    light, gain = (F.interpolate(x, face.shape[2:], mode="bilinear") for x in (light, gain))
+    return new * (light + gain * (old / new).log()).exp() - LOG_BLACK, gain

@@ -10,7 +10,7 @@ def test_the_guide_takes_the_targets_light_and_mouth_but_not_its_features():
     target[..., 44:48, 28:36] = 1  # teeth
     parts = torch.zeros(1, 3, 64, 64)
     parts[:, 0, 4:60, 4:60] = parts[:, 2, 44:48, 28:36] = 1
-    priors = torch.tensor([-0.5, 1, 1e4, 1e4, 1e4]).view(1, 5, 1, 1).expand(1, 5, 32, 32)
+    priors = torch.tensor([1, 1, 1e4, 1e4, 1e4]).view(1, 5, 1, 1).expand(1, 5, 32, 32)
     visible = torch.ones(1, 1, 64, 64)
     visible[..., 44:48, 28:32] = 0  # a finger's margin must not leave the source's stretched lips there
     [inputs], _ = guide_input(source, target, target, parts, visible, torch.zeros(1, 2), priors)
