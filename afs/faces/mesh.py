@@ -8,6 +8,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numpy.polynomial.polynomial import polygrid2d, polyvander2d
 
 from afs.faces.align import resize
 from afs.faces.landmarks import EYES, LIPS, OUTLINE, extent, mean_face
@@ -114,6 +115,14 @@ def to_atlas(points: np.ndarray, size: int) -> np.ndarray:
 def to_image(points: np.ndarray, size: int) -> np.ndarray:
     """The reverse of `to_atlas`: the sampling map (size, size, 2) that lays a texture over the face at `points`."""
     return warp_maps(with_ring(points), [atlas()], size)[0]
+
+
+def rough_uv(points: np.ndarray, size: int) -> np.ndarray:
+    """About the same as `to_image`, from a cubic fit to the landmarks. It is quicker, and good enough for soft maps."""
+    terms = polyvander2d(points[:, 0] - 0.5, points[:, 1] - 0.5, (3, 3))
+    weights = np.linalg.solve(terms.T @ terms + 1e-5 * np.eye(16), terms.T @ (mean_face().atlas - points[:, :2]))
+    axis = (np.arange(size) + 0.5) / size - 0.5
+    return pixel_centres(size) + polygrid2d(axis, axis, weights.reshape(4, 4, 2)).T.astype(np.float32)
 
 
 def fill(outline: np.ndarray, size: int) -> np.ndarray:

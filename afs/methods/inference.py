@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from afs.faces.aligned import AlignedFace, DrawnFace
-from afs.faces.faceset import MASK_SIZE
-from afs.faces.mesh import regions, sample, to_image
+from afs.faces.mesh import opening_masks, outline_mask, rough_uv
 from afs.methods.framing import Framing
 from afs.methods.interface import Drawer
 from afs.nets.generator import Generator
@@ -50,13 +49,15 @@ def relit(
     `tight` is the images' `Framing`. `targets` are the faces' `crops`, if they are at hand.
     """
     framing = Framing(images.shape[-1], tight)
-    uv = [framing.cut(to_image(face.points, MASK_SIZE // 2)) for face in faces]
-    outline, eyes, mouth = to_maps([sample(regions(), at) for at in uv]).split(1, 1)
-    skin = outline * (1 - eyes) * (1 - mouth) * to_maps([framing.cut(face.visible) for face in faces])
-    targets = crops(faces, framing) if targets is None else targets
-    results, _ = relight(
-        images.clamp(min=-1), targets, skin, light_priors(to_maps(uv), (face.points for face in faces))
+    size = framing.size
+    landmarks = [framing.points(face.points) for face in faces]
+    skin = to_maps(
+        [(outline_mask(points, size) - np.sum(opening_masks(points, size), 0)).clip(0) for points in landmarks]
     )
+    visible = to_maps([framing.cut(face.visible) for face in faces])
+    priors = light_priors(to_maps([rough_uv(points, size) for points in landmarks]), landmarks)
+    targets = crops(faces, framing) if targets is None else targets
+    results, _ = relight(images.clamp(min=-1), targets, skin * visible, priors)
     return [DrawnFace(framing.pad(image)) for image in to_images(results)]
 
 

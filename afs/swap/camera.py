@@ -6,6 +6,7 @@ import numpy as np
 EDGE_SIGMAS = (0.8, 2.4)  # pixels: the two blurs whose edge strengths are compared
 LARGEST_BLUR = 6.0  # pixels
 SHARP = 0.9  # pixels: a difference in blur that faces have without any defocus
+UNITY = 128  # a gain of 1 in a uint8 image
 WINDOW = 192  # pixels: the side of the largest part of the face that is measured
 
 
@@ -30,7 +31,7 @@ def match_camera(new: np.ndarray, old: np.ndarray, weight: np.ndarray) -> np.nda
         new = cv2.GaussianBlur(new, (0, 0), excess**0.5)
     old_noise = _noise(old_grey, face)
     lacking = max(0, 1 - (_noise(_grey(new[window]), face) / old_noise) ** 2) ** 0.5
-    return new if lacking < 0.1 else cv2.add(new, _grain(old, old_noise, lacking), dtype=cv2.CV_8U)
+    return new if lacking < 0.1 else cv2.multiply(new, _grain(old, old_noise, lacking), scale=1 / UNITY)
 
 
 def _central_window(weight: np.ndarray) -> tuple[slice, slice]:
@@ -56,7 +57,7 @@ def _edge_width(grey: np.ndarray, mask: np.ndarray) -> float:
 
 
 def _fine(image: np.ndarray) -> np.ndarray:
-    return cv2.subtract(image, cv2.GaussianBlur(image, (5, 5), 1.0), dtype=cv2.CV_32F)
+    return image - cv2.GaussianBlur(image, (5, 5), 1.0)
 
 
 def _noise(grey: np.ndarray, mask: np.ndarray) -> float:
@@ -65,9 +66,10 @@ def _noise(grey: np.ndarray, mask: np.ndarray) -> float:
 
 
 def _grain(image: np.ndarray, noise: float, strength: float) -> np.ndarray:
-    """The image's own grain, float (H, W, 3): its finest detail, turned down at edges to the level of the `noise`."""
-    fine = _fine(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    """The image's own grain as a gain, uint8 (H, W, 3): its finest detail, turned down at edges to the `noise`."""
+    grey = _grey(image)
+    fine = _fine(grey)
     level = (1.5 * noise) ** 2
-    return cv2.cvtColor(
-        fine * (strength * level) / np.maximum(cv2.blur(fine * fine, (3, 3)), level), cv2.COLOR_GRAY2RGB
-    )
+    scale = np.maximum(cv2.blur(fine * fine, (3, 3)), level) * (grey - fine + 2)
+    gain = cv2.convertScaleAbs(cv2.divide(fine, scale, scale=UNITY * strength * level), beta=UNITY)
+    return cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB)

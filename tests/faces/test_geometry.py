@@ -8,7 +8,7 @@ from skimage.transform import SimilarityTransform
 from afs.faces.align import Similarity, alignment, crop, umeyama
 from afs.faces.fan import lift_to_mesh
 from afs.faces.landmarks import EYES, IBUG_68, LIPS, gap, mean_face
-from afs.faces.mesh import outline_mask, pixel_centres, warp_maps, with_ring
+from afs.faces.mesh import outline_mask, pixel_centres, rough_uv, to_image, warp_maps, with_ring
 from afs.faces.shape import eye_closure, neutral_shape, swapped_shape, yaw_pitch
 from afs.media.frame import Frame
 from afs.warp.texture import inpaint, match_contrast
@@ -102,3 +102,10 @@ def test_matching_contrast_to_a_grey_film_removes_differences_of_hue():
     logs = np.log(match_contrast(lips, lips[..., :1].repeat(3, 3)) + 24.0)
     assert np.ptp(logs[..., 0] - logs[..., 1]) < 0.02
     assert np.array_equal(match_contrast(lips, lips), lips)
+
+
+@pytest.mark.parametrize("yaw", [0, 25])
+def test_the_rough_map_to_the_atlas_is_near_the_exact_one(yaw):
+    points = posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))
+    errors = np.linalg.norm(rough_uv(points, 64) - to_image(points, 64), axis=2)
+    assert errors[outline_mask(points, 64) > 0.5].mean() < 0.015

@@ -8,8 +8,9 @@ from afs.swap.camera import match_camera
 
 @pytest.fixture(scope="module")
 def faces(pair):
-    """Two people's sharp crops, and a mask of the face."""
-    return pair.source.crops(192)[0], pair.target.crops(192)[0], outline_mask(pair.source.points[0], 192)
+    """Two sharp crops in the same light, and a mask of the face."""
+    new, old = pair.source.crops(192)[0], pair.source.crops(192)[1]
+    return new, old, outline_mask(pair.source.points[0], 192)
 
 
 def fine_detail(image, weight):

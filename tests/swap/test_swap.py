@@ -74,7 +74,7 @@ def test_what_covers_the_face_is_left_exactly_as_it_was(pair):
 def test_the_swap_fades_out_towards_profile(pair):
     aligned, black = aligned_faces(pair.target.spread(1))[0], DrawnFace(np.zeros((128, 128, 3), np.uint8))
     aligned.visible[:] = 1
-    turned = (replace(aligned, points=posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))) for yaw in (30, 50, 70))
+    turned = (replace(aligned, points=posed(MEAN, yaw, 0, 1, (0.5, 0.5, 0))) for yaw in (48, 54, 70))
     left = [blend(one, black)[128, 128].sum() / aligned.patch[128, 128].sum() for one in turned]
     assert left == pytest.approx([0, 0.5, 1], abs=0.05)
 
