@@ -137,6 +137,10 @@ class Entry:
                 f"{self._media.path}: no frame with the target's face is in all the added results; "
                 f"export them at {float(self._media.rate):g} fps"
             )
+        if len(self._track.places) < count:
+            self.notes.append(
+                f"We found the target in {len(self._track.places)} of {count} frames, and measure no others."
+            )
         if skipped:
             self.notes.append(
                 f"Every method is measured on the {count - len(skipped)} of {count} frames that all results show."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from afs.methods.registry import METHODS
+from afs.metrics.captions import captions
 from afs.metrics.comparison import Comparison, Estimate
 from afs.metrics.measures import IDENTITY, MEASURES, Measure, best_of
 
@@ -84,7 +85,7 @@ def about_intervals(comparison: Comparison) -> str:
     """What the intervals of this comparison cover, and what they do not."""
     if (count := len(comparison.clips)) > 1:
         return (
-            f"Each figure is the mean of {count} clips or photos, with its 95% interval. "
+            f"Each figure is the mean of {count} clips or photos, or of those that define it, with its 95% interval. "
             "That covers the variation between them, but not that between people or between trainings."
         )
     if any(value.ci95 for row in comparison.measures.values() for value in row.values()):
@@ -98,9 +99,11 @@ def about_intervals(comparison: Comparison) -> str:
 def method_lines(comparison: Comparison) -> dict[str, str]:
     """What each method is, and then why each of the others was not run, by name."""
     lines = {}
-    for name in comparison.methods:
+    for name, caption in captions(comparison.methods).items():
         is_ours = name in METHODS and name not in comparison.added
         lines[name] = METHODS[name].summary if is_ours else "Made by another tool, and matched frame by frame."
         if name in comparison.training_seconds:
             lines[name] += f" Trained for {comparison.training_seconds[name]:.0f} s."
+        if caption != name:
+            lines[name] += f' The pictures call it "{caption}".'
     return lines | {name: f"Not run: {how}." for name, how in comparison.missing.items()}

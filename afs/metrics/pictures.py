@@ -20,6 +20,7 @@ from afs.media.frame import Frame, YuvFrame
 from afs.media.plain import unmarked_writer
 from afs.media.reader import Media, open_media
 from afs.media.writer import MarkedWriter, marked, write_marked_picture
+from afs.metrics.captions import FONT, captions
 from afs.metrics.comparison import ORIGINAL, ComparedClip, Comparison
 from afs.metrics.score import Track
 
@@ -97,7 +98,7 @@ def write_pictures(
     streams = [original.frames(), *(open_media(folder / file).frames() for file in clip.results.values())]
     strip = Strip(clip, source, seen)
     camera = _steady(clip.views)
-    grid = Grid(list(clip.files), source, *((CLOSEUP, CLOSEUP) if clip.closeups else (original.width, original.height)))
+    grid = Grid(clip, source, *((CLOSEUP, CLOSEUP) if clip.closeups else (original.width, original.height)))
     with ExitStack() as stack:
         grid_writer = stack.enter_context(MarkedWriter(grid_file, original, consent)) if grid_file else None
         writers = {
@@ -119,7 +120,7 @@ def write_pictures(
 
 @lru_cache(maxsize=64)
 def _caption(text: str, width: int) -> np.ndarray:
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 16)
+    font = ImageFont.truetype(font_manager.findfont(FONT), 16)
     font = font.font_variant(size=min(16, max(6, 16 * (width - 8) // max(1, font.getlength(text)))))
     bar = Image.new("RGB", (width, BAR), (24, 24, 27))
     ImageDraw.Draw(bar).text((width / 2, BAR / 2), text, "white", font, anchor="mm")
@@ -128,6 +129,10 @@ def _caption(text: str, width: int) -> np.ndarray:
 
 def _captioned(picture: np.ndarray, text: str) -> np.ndarray:
     return np.vstack([_caption(text, picture.shape[1]), picture])
+
+
+def _titles(clip: ComparedClip) -> dict[str, str]:
+    return {"source": "source", ORIGINAL: ORIGINAL} | captions(clip.results)
 
 
 class Strip:
@@ -149,18 +154,20 @@ class Strip:
 
     def picture(self) -> np.ndarray:
         """The strip in RGB, to be marked."""
-        return np.hstack([_captioned(np.vstack(faces), name) for name, faces in self._columns.items()])
+        titles = _titles(self._clip)
+        return np.hstack([_captioned(np.vstack(faces), titles[name]) for name, faces in self._columns.items()])
 
 
 class Grid:
     """The source's portrait, the original and every result, each under its name. It is composed in YUV."""
 
-    def __init__(self, clips: Sequence[str], source: np.ndarray, width: int, height: int) -> None:
+    def __init__(self, clip: ComparedClip, source: np.ndarray, width: int, height: int) -> None:
         zoom = min(1, TILE / max(width, height))
         width, height = (max(2, 2 * round(side * zoom / 2)) for side in (width, height))
-        names = ["source", *clips]
+        names = list(titles := _titles(clip))
         columns = math.ceil(math.sqrt(len(names)))
-        tiles = [_captioned(np.zeros((height, width, 3), np.uint8), n) for n in names + [""] * (-len(names) % columns)]
+        texts = [*titles.values(), *[""] * (-len(names) % columns)]
+        tiles = [_captioned(np.zeros((height, width, 3), np.uint8), text) for text in texts]
         side = min(width, height)
         top = BAR + (height - side) // 2
         left = (width - side) // 2

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from afs.metrics.captions import captions
 from afs.metrics.comparison import ORIGINAL, Comparison, Estimate
 from afs.metrics.measures import MEASURES
 
@@ -61,7 +62,7 @@ def measures_plot(comparison: Comparison) -> Figure:
         title_panel(panel, name)
     for panel in panels[len(names) :]:
         panel.set_axis_off()
-    panels[0].set_yticks(range(len(methods)), methods)
+    panels[0].set_yticks(range(len(methods)), list(captions(methods).values()))
     panels[0].set_ylim(len(methods) - 0.5, -0.5)
     return figure
 
@@ -71,6 +72,7 @@ def tracking_plot(comparison: Comparison) -> Figure:
     traces = comparison.clips[0].traces
     shown = [name for name in TRACES if traces.get(name)]
     colour = colours(comparison)
+    caption = captions(comparison.methods)
     figure = Figure((10, 0.8 + 1.9 * len(shown)), layout="constrained")
     panels = figure.subplots(max(1, len(shown)), sharex=True, squeeze=False)[:, 0]
     for panel, name in zip(panels, shown, strict=False):
@@ -78,7 +80,8 @@ def tracking_plot(comparison: Comparison) -> Figure:
             times, values = np.array(trace).T
             steps = np.diff(times)
             breaks = np.flatnonzero(steps > 4 * np.median(steps)) + 1 if len(steps) else steps.astype(int)
-            style = {"color": colour[method], "linewidth": 3 if method == ORIGINAL else 1.3, "label": method}
+            style = {"color": colour[method], "linewidth": 3 if method == ORIGINAL else 1.3}
+            style["label"] = caption.get(method, method)
             panel.plot(*np.insert([times, values], breaks, np.nan, axis=1), marker="" if len(steps) else "o", **style)
         panel.set_title(TRACES[name], fontsize=10, loc="left")
         panel.grid(alpha=0.3)
@@ -92,10 +95,12 @@ def tradeoff_plot(comparison: Comparison, across: str = "mouth_gain", up: str = 
     """One measure against another: by default, similarity to the source against the target's mouth movement."""
     figure = Figure((7, 3.8), layout="constrained")
     colour = colours(comparison)
+    caption = captions(comparison.methods)
     panel = figure.subplots()
     for method, row in {ORIGINAL: comparison.no_swap, **comparison.measures}.items():
         if (x := row.get(across)) and (y := row.get(up)):
-            panel.errorbar(x.mean, y.mean, _errors(y), _errors(x), "o", color=colour[method], capsize=3, label=method)
+            label = caption.get(method, method)
+            panel.errorbar(x.mean, y.mean, _errors(y), _errors(x), "o", color=colour[method], capsize=3, label=label)
     panel.set(
         **{f"{axis}label": f"{MEASURES[m].heading}, {MEASURES[m].unit}" for axis, m in (("x", across), ("y", up))}
     )

@@ -20,7 +20,7 @@ from afs.faces.recognise import Recogniser
 from afs.media.plain import write_plain
 from afs.media.reader import open_media
 from afs.media.verify import verify
-from afs.metrics import lines, report
+from afs.metrics import lines, plots, report
 from afs.metrics.compare import compare
 from afs.metrics.comparison import Comparison
 from afs.metrics.judge import was_trained_with
@@ -246,3 +246,12 @@ def test_the_second_format_opens_and_a_later_one_is_refused(tmp_path):
     (tmp_path / "comparison.json").write_text(json.dumps(stored | {"format": 3}))
     with pytest.raises(AfsError, match="later release"):
         Comparison.load(tmp_path)
+
+
+@pytest.mark.filterwarnings("error")  # Matplotlib warns of each character that it cannot draw
+def test_a_name_that_the_font_lacks_is_numbered_in_the_pictures(tmp_path):
+    stored = (Path(__file__).parent / "format-1/comparison.json").read_text(encoding="utf-8")
+    comparison = Comparison.model_validate_json(stored.replace('"warp"', '"换脸"'))
+    for draw in (plots.measures_plot, plots.tracking_plot):
+        draw(comparison).savefig(tmp_path / "plot.png", dpi=20)
+    assert lines.method_lines(comparison)["换脸"].endswith('call it "result 2".') and "换脸" in report.table(comparison)
