@@ -33,7 +33,7 @@ def check_totals(ratings: pd.DataFrame) -> None:
     for column in ("rater", "stimulus"):
         firsts = ratings.drop_duplicates(column)
         for name, line in firsts[[column, "line"]].itertuples(index=False):
-            if plain(name) in SUMMARIES and name.casefold() not in ("se", "sem", "ci"):  # those are names too
+            if plain(name) in SUMMARIES:
                 raise Doubt(line, f': is the {column} "{name}" a summary? Delete it, or rename it if not')
 
     given = ratings[ratings.score.notna()]
@@ -46,8 +46,13 @@ def check_totals(ratings: pd.DataFrame) -> None:
         others = given[~given[column].isin(suspects)].groupby([across, "scale"]).score
         for name, summary in suspects.items():
             own = given[given[column] == name].join(others.agg(summary).rename("summary"), on=[across, "scale"])
-            if len(own) > 1 and others.size().max() > 1 and (abs(own.score - own.summary) < ROUNDING).all():
+            if len(own) < 2 or others.ngroups == 0 or others.size().max() < 2:
+                continue
+            if (abs(own.score - own.summary) < ROUNDING).all():
                 problem = f': the scores of the {column} "{name}" are the {summary} of the others.'
+                raise Doubt(own.line.iloc[0], f"{problem} Delete them, if they are a summary")
+            if ((own.score * 20).round(6) % 1).any():
+                problem = f': the {column} "{name}" has computed values, where the others have whole scores.'
                 raise Doubt(own.line.iloc[0], f"{problem} Delete them, if they are a summary")
 
 

@@ -1,6 +1,7 @@
 """The words that people use in rating files, for their columns, their kinds of trial and their totals."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 
@@ -22,7 +23,7 @@ ROLES = {
     "trial": ["trial"],
     "asked": ["asked"],
 }
-TIMESTAMPS = _words(  # the first column of a form's export
+TIMESTAMPS = _words(  # the column that marks a form's export
     "timestamp, zeitstempel, horodateur, horodatage, marca temporal, marca de tiempo, carimbo de data hora, "
     "informazioni cronologiche, tijdstempel, sygnatura czasowa, отметка времени, "
     "时间戳记, 時間戳記, タイムスタンプ, 타임스탬프"
@@ -30,12 +31,12 @@ TIMESTAMPS = _words(  # the first column of a form's export
 PHASES = _words("phase, block, stage, session, type, kind, trial type")  # other columns that may mark warm-ups
 COMMENT = re.compile(r"\b(comments?|notes?|remarks?|feedback|anything else)\b")
 DETAIL = re.compile(  # a column that may hold numbers, but no scores
-    r"(total )?score|(\w+ )?(id|number)|no|index|position|order|seconds|duration|time|date|year|class|group|"
+    r"(total )?score|(\w+ )?(id|number)|no|n|rank|index|position|order|seconds|duration|time|date|year|class|group|"
     r"(what is )?(your )?age( in years| years)?|how old are you|"
 )
 SUMMARIES = _words(
     "mean, means, average, avg, median, mos, mean score, average score, overall mean, total, grand total, sum, count, "
-    "sd, std, stdev, stddev, std dev, standard deviation, variance, se, sem, ci, ci95, 95 ci, "
+    "sd, std, stdev, stddev, std dev, standard deviation, variance, ci95, 95 ci, "
     "mittelwert, durchschnitt, moyenne, promedio, média, 平均, 平均值"
 )
 TRIALS = {
@@ -48,7 +49,7 @@ TRIALS = {
 
 def plain(heading: str) -> str:
     """A heading in lower case, with one space for each run of punctuation."""
-    return re.sub(r"[\W_]+", " ", heading.casefold()).strip()
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", heading).casefold()).strip()
 
 
 def find_roles(header: list[str]) -> dict[str, int]:
@@ -58,8 +59,13 @@ def find_roles(header: list[str]) -> dict[str, int]:
     return {role: columns[0] for role, columns in found.items() if columns}
 
 
+def find_timestamp(header: list[str]) -> int | None:
+    """The index of the column of times, if `header` is that of a form's export."""
+    return next((column for column, cell in enumerate(header) if plain(cell) in TIMESTAMPS), None)
+
+
 @lru_cache(1024)
 def trial_kind(cell: str) -> str | None:
     """The key of `TRIALS` that a cell means, or None. Other tools number their trials, so digits are ignored."""
-    word = re.sub(r"[\W\d_]+", "", cell.casefold())
+    word = re.sub(r"[\W\d_]+", "", plain(cell))
     return next((kind for kind, words in TRIALS.items() if word.removesuffix("trial") in words), None)

@@ -10,7 +10,18 @@ import pandas as pd
 
 from afs.errors import AfsError
 from afs.study.doubts import check_names, check_range, check_totals
-from afs.study.headings import COMMENT, DETAIL, PHASES, ROLES, SUMMARIES, TIMESTAMPS, find_roles, plain, trial_kind
+from afs.study.headings import (
+    COMMENT,
+    DETAIL,
+    PHASES,
+    ROLES,
+    SUMMARIES,
+    TIMESTAMPS,
+    find_roles,
+    find_timestamp,
+    plain,
+    trial_kind,
+)
 from afs.study.ratings import ANALYSED, EXPORTED, NAMES, REQUIRED
 from afs.study.scales import SCALES
 from afs.study.table import Doubt, Row, Table, number, read_table
@@ -65,7 +76,7 @@ def _merit(cells: list[str]) -> float:
     filled = sum(map(bool, cells))
     if roles.keys() >= set(REQUIRED):
         return math.inf
-    if filled > 1 and plain(next(filter(None, cells))) in TIMESTAMPS:
+    if filled > 1 and find_timestamp(cells) is not None:
         return filled
     return filled if filled > 2 and "score" not in roles and ("stimulus" in roles) != ("rater" in roles) else 0
 
@@ -73,7 +84,9 @@ def _merit(cells: list[str]) -> float:
 def _roles(header: Row) -> dict[str, int]:
     roles = find_roles(header.cells)
     headings = [plain(cell) for cell in header.cells]
-    if not roles.keys() >= set(REQUIRED) and next(filter(None, headings)) in TIMESTAMPS:
+    if not roles.keys() >= set(REQUIRED) and find_timestamp(header.cells) is not None:
+        if roles.keys() >= {"stimulus", "score"}:
+            raise Doubt(header.line, 'has no "rater" column')
         # A form, whose questions may have any title. They may all be "Video".
         return {"rater": roles["rater"]} if "rater" in roles else {}
     for column in roles.values():
@@ -98,10 +111,11 @@ def _wide(table: Table, roles: dict[str, int], notes: list[str]) -> Iterator[Rat
     header = table.header
     row_role, column_role = ("stimulus", "rater") if "stimulus" in roles else ("rater", "stimulus")
     rows = _data_rows(table, lambda cells: len(cells) > 2 and any(cell.strip().isdigit() for cell in cells[1:]))
-    if row_role in roles:
-        totals = [row for row in rows if plain(row[roles[row_role]]) in SUMMARIES]
-        notes += [f'Line {row.line}, "{row[roles[row_role]]}", was left out as a summary.' for row in totals]
-        rows = [row for row in rows if row not in totals]
+    timestamp = find_timestamp(header.cells)
+    labels = [column for column in (roles.get(row_role), timestamp) if column is not None]
+    totals = {row.line: row[column] for row in rows for column in labels if plain(row[column]) in SUMMARIES}
+    notes += [f'Line {line}, "{label}", was left out as a summary.' for line, label in totals.items()]
+    rows = [row for row in rows if row.line not in totals]
     columns = _score_columns(table, rows, roles, notes)
     titles = [header[column] for column in columns]
     if column_role == "stimulus":
@@ -112,13 +126,12 @@ def _wide(table: Table, roles: dict[str, int], notes: list[str]) -> Iterator[Rat
         names = [{"rater": title} for title in titles]
 
     phases = _columns(table, lambda heading: heading in PHASES)
-    is_form = plain(next(filter(None, header.cells))) in TIMESTAMPS
     first_lines: dict[tuple[str, ...], int] = {}
     for row in rows:
         if not any(row[column] for column in columns):
             continue
         named = _named(row, roles, phases)
-        if is_form and row[0] and not named.get("rater"):
+        if timestamp is not None and row[timestamp] and not named.get("rater"):
             named["rater"] = f"line {row.line}"
         if not named.get(row_role):
             raise Doubt(row.line, f"has no {row_role}. Fill it in, or delete the line if it is a total")
@@ -143,7 +156,9 @@ def _score_columns(table: Table, rows: list[Row], roles: dict[str, int], notes: 
         if has_numbers and not title and column > min(roles.values(), default=0):
             raise Doubt(cells[0].line, f'has "{cells[0][column]}" in a column with no heading')
         is_other = heading in (*SUMMARIES, *TIMESTAMPS, *PHASES, *ROLES["rater"]) or DETAIL.fullmatch(heading)
-        if has_numbers and not is_other and not COMMENT.search(heading) and not title.endswith("[Score]"):
+        # A form's question may well mention a note or feedback.
+        is_comment = COMMENT.search(heading) and ("stimulus" in roles or None in values or len(cells) <= len(rows) / 2)
+        if has_numbers and not is_other and not is_comment and not title.endswith("[Score]"):
             columns.append(column)
         elif title:
             skipped.append(f'"{title}"')

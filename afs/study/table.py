@@ -15,6 +15,7 @@ DELIMITERS = ",;\t|"
 TITLE_LINES = 200  # above the header, at most
 NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "."}
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
+_ASCII = str.maketrans("−－．，", "--.,")  # `float` itself takes the digits of any script
 LARGEST = 1e6  # no rating scale is this wide
 
 
@@ -85,14 +86,14 @@ def clean(cell: str) -> str:
     """A cell without invisible characters, extra spaces, or the marks that make a spreadsheet keep it as text."""
     if cell.isascii() and cell.isalnum():
         return cell
-    cell = " ".join(re.sub("[\0\u200b\ufeff]", "", unicodedata.normalize("NFC", cell)).split())
+    cell = " ".join(re.sub(r"[\0-\x08\x0e-\x1b\x7f\u200b\ufeff]", "", unicodedata.normalize("NFC", cell)).split())
     cell = re.sub(f";'{FORMULA}", ";", cell) if ";'" in cell else cell
     return cell[2:-1] if re.fullmatch(r'=".*"', cell) else cell.removeprefix("'")
 
 
 def number(cell: str) -> float | None:
     """A score: NaN for none, or None if the cell is not a number. A comma is always a decimal separator."""
-    text = cell.casefold().replace("−", "-")
+    text = cell.casefold().translate(_ASCII)
     if text in NO_SCORE:
         return math.nan
     if NUMBER.fullmatch(text) and abs(value := float(text.replace(",", "."))) < LARGEST:

@@ -64,6 +64,8 @@ def test_files_as_spreadsheets_save_them(form, tmp_path):
         (b"stimulus,rater,score\na,r1,4\na,r2,2\na,Mean,3", 'line 4: is the rater "Mean" a summary'),
         (b"stimulus,rater,score\na,r1,4\nAverage:,r1,4", 'line 3: is the stimulus "Average:"'),
         (b"clip,ann,bo,Keskiarvo\na,4,3,3.5\nb,2,2,2", 'line 2: the scores of the rater "Keskiarvo" are the mean'),
+        (b"clip,ann,bo,ssim\na,4,3,0.912\nb,2,2,0.87", 'the rater "ssim" has computed values'),
+        (b"Timestamp,stimulus,score\nx,a,4\nx,b,1", 'line 1 has no "rater" column'),
         (b"clip,ann,bo,Max\na,4,3,4\nb,1,2,2", '"Max" are the max'),
         (b"stimulus,rater,score,method\na,r,4,warp\nb,r,4,warp.", 'line 3: is the method "warp." the same as "warp"'),
         (b"stimulus,rater,score\nliae-style,r,4\nLIAE style,r,4", 'same as "liae-style" on line 2'),
@@ -105,6 +107,8 @@ with 3 flaws"
             {"a:identity": 4, "a:details": 3, "a:fidelity": 2},
         ),
         ('Timestamp,Total score,"Clip 1\nWatch it",Clip 1 [Score]\nx,0,4,0', {"Clip 1 Watch it": 4}),
+        ("a,Timestamp,b (note the hand)\n4,x,1\n５,x,２．５\n4.5,Average,1.75", {"a": 4.5, "b (note the hand)": 1.75}),
+        ("clip,Sem,Bo\n\x1ba,4,5", {"a": 4.5}),
         ("Timestamp,Video,Video\nx,4,2", {"Video (1)": 4, "Video (2)": 2}),
         ("Video,Subject,Rating\na,1,4\na,2,5", {"a": 4.5}),
         (
