@@ -1,7 +1,7 @@
 """Swap a clip or a photo. Every result leaves this module marked; `_frames.py` joins the stages."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -36,11 +36,12 @@ class Swapped:
     frames: int
     faces: int  # frames in which the target was fully swapped
     exposures: tuple[Exposure, ...] = ()  # where they were seen, but not fully swapped
+    file_notes: tuple[str, ...] = ()  # the input's `notes`, on its parts that the result lacks
 
     @property
     def notes(self) -> list[str]:
-        """The exposures for the user to read: one line for each cause, with its times."""
-        return describe(self.exposures)
+        """The exposures for the user to read: one line for each cause, with its times. Then the `file_notes`."""
+        return [*describe(self.exposures), *self.file_notes]
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,8 @@ def swap_by_each(
     def report(frame: UnmarkedFrame) -> None:
         watch(SwappedFrame(frame.index, frame.original, [face for face in frame.faces if face]))
 
-    return _counts(write_frames([plan], media, outs, report, record, overwrite))[0]
+    (swapped,) = _counts(write_frames([plan], media, outs, report, record, overwrite))
+    return replace(swapped, file_notes=tuple(media.notes))
 
 
 def _plans(replacements: Sequence[Replacement], media: Media) -> list[Plan]:
