@@ -1,11 +1,13 @@
 """The invisible mark: a faint, fixed, tiled pattern in brightness, found again by correlation.
 
-The pattern's scale follows the picture's size, so resizing keeps it. It is the same in every frame, so it cannot
-flicker, and averaging frames brings it out. It carries no message: it says only that this program wrote the picture.
+The pattern's scale follows the picture's size, so resizing keeps it. It is the same in every frame, so averaging
+frames brings it out. Only its strength varies: texture hides it, and a plain surface gets next to none.
+It carries no message: it says only that this program wrote the picture.
 """
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import cv2
@@ -17,40 +19,103 @@ CELLS = 128  # across a square of the picture's area
 TILE = 128  # cells after which the pattern repeats
 BAND = (0.05, 0.18)  # cycles a cell: finer is lost to compression, coarser shows as blotches
 
-# The pattern's root mean square on a plain surface, in levels out of 255.
-FAINTEST = 1.1
-STRONGEST = 1.9
-# Within that range it is one of these divided by the picture's side, because compression harms small pictures more.
-FRAME_STRENGTH = 430
-STILL_STRENGTH = 620
-UNIT = 32  # the int8 value that represents 1.0
 
+@dataclass(frozen=True)
+class Strength:
+    """The pattern's root mean square, in levels out of 255. Compression harms small pictures more, so they get more."""
+
+    plain: tuple[float, float]  # on a plain surface, in a small picture and in a large one
+    textured: float  # in texture: this divided by the picture's side, ...
+    gain: float  # ... times up to this where the texture is heavy
+
+
+STILL = Strength(plain=(0.4, 0.4), textured=700, gain=3)  # 0.4 moves one pixel in five, by one level
+FRAME = Strength(plain=(0.65, 0.45), textured=550, gain=2.5)  # it is compressed at once, but can be averaged
+SIDES = (480, 900)  # pixels: a small picture's mean side, and a large one's
+LIGHT = (1.1, 1.9)  # the range of strengths in light texture
+SMOOTH = (0.2, 0.5)  # the texture, in levels, over which a surface stops being plain
+REFRESH = 8  # frames between measurements of a clip's texture
+UNIT = 32  # the 8-bit value that represents 1.0
+
+NEIGHBOURS = [(0, 1), (1, 0), (1, 1), (1, -1)]  # rows down and columns across
 THRESHOLD = 5.0  # standard deviations: one chance in three million for a picture that is unrelated to the pattern
 ZOOMS = 1.01 ** np.arange(-51, 76)  # the pattern's size against an uncropped picture's: 0.6 to 2.1
 SEARCH_COST = 2 * np.log(2 * len(ZOOMS) * TILE**2)  # the maximum of n normal scores is about √(2 ln n)
 
 
-def embed(pixels: np.ndarray) -> np.ndarray:
-    """A watermarked copy of a video frame: a uint8 luma plane (H, W) or RGB picture (H, W, 3)."""
-    height, width = pixels.shape[:2]
-    strength = min(max(FRAME_STRENGTH / (height * width) ** 0.5, FAINTEST), STRONGEST)
-    return _add(pixels, _pattern(height, width), strength)
+def embed(rgb: np.ndarray) -> np.ndarray:
+    """A copy of a uint8 RGB picture (H, W, 3), watermarked as lightly as a video frame."""
+    return _added(rgb, _shaped(rgb, FRAME))
 
 
 def embed_still(rgb: np.ndarray) -> np.ndarray:
-    """A watermarked copy of a uint8 RGB still. It cannot be averaged, so textured areas are marked more strongly."""
-    height, width = rgb.shape[:2]
-    # Eroded, so that hair and cloth count as textured but the smooth skin beside an edge does not.
-    texture = cv2.erode(cv2.GaussianBlur(np.abs(_high_pass(rgb)), (0, 0), 1), np.ones((5, 5), np.uint8))
-    strength = min(STILL_STRENGTH / (height * width) ** 0.5, STRONGEST) * (1 + texture / 2).clip(max=3)
-    strength = cv2.resize(cv2.convertScaleAbs(strength.clip(min=FAINTEST), alpha=UNIT), (width, height))
-    shaped = cv2.multiply(_pattern(height, width), strength, scale=1 / UNIT / 4, dtype=cv2.CV_8S)
-    return _add(rgb, shaped, 4)
+    """A watermarked copy of a uint8 RGB still."""
+    return _added(rgb, _shaped(rgb, STILL))
 
 
-def _add(pixels: np.ndarray, pattern: np.ndarray, strength: float) -> np.ndarray:
-    pattern = pattern if pixels.ndim == 2 else cv2.merge([pattern] * 3)
-    return cv2.addWeighted(pixels, 1, pattern, strength / UNIT, 0, dtype=cv2.CV_8U)
+class ClipMarker:
+    """Watermarks the frames of one clip, in order."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._up = self._down = np.zeros((0, 0), np.uint8)  # what is added and subtracted
+
+    def embed(self, luma: np.ndarray) -> None:
+        """Watermark a uint8 luma plane (H, W), in place."""
+        if self._count % REFRESH == 0 or luma.shape != self._up.shape:
+            change = _shaped(luma, FRAME)
+            # OpenCV adds arrays of one type several times as fast.
+            self._up = cv2.max(change, 0).view(np.uint8)
+            self._down = self._up - change.view(np.uint8)
+        self._count += 1
+        cv2.subtract(cv2.add(luma, self._up, dst=luma), self._down, dst=luma)
+
+
+def _added(rgb: np.ndarray, change: np.ndarray) -> np.ndarray:
+    return cv2.add(rgb, cv2.merge([change] * 3), dtype=cv2.CV_8U)
+
+
+def _shaped(pixels: np.ndarray, strength: Strength) -> np.ndarray:
+    """What to add to each pixel, as int8 (H, W): the pattern, as strong as the texture there can hide."""
+    height, width = pixels.shape[:2]
+    cells = _cells(pixels)
+    texture = _texture(cells)
+    side = (height * width) ** 0.5
+    plain = float(np.interp(side, SIDES, strength.plain))
+    textured = min(strength.textured / side, LIGHT[1]) * (1 + texture / 2).clip(max=strength.gain)
+    levels = plain + (textured.clip(min=LIGHT[0]) - plain) * _ramp(texture, *SMOOTH)
+    pattern, pattern_cells = _pattern(height, width)
+    levels *= 1 - _marked_already(cells, pattern_cells * levels)  # a swap of a swap needs it only on the new face
+    scale = cv2.resize(cv2.convertScaleAbs(levels, alpha=UNIT), (width, height))
+    return cv2.multiply(pattern, scale, scale=1 / UNIT**2, dtype=cv2.CV_8S)
+
+
+def _texture(cells: np.ndarray) -> np.ndarray:
+    """The detail around each cell, in levels. Eroded, so that hair and cloth count but not the wall beside them."""
+    square = np.ones((3, 3), np.uint8)
+    detail = cv2.erode(_blur(np.abs(cells - _blur(cells, 1.2)), 1), square, iterations=2)
+    nearby = cv2.erode(cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, square), square)
+    return detail * _ramp(nearby, 1, 3)  # a strong edge spreads further in `detail` than it is eroded
+
+
+def _ramp(value: np.ndarray, low: float, high: float) -> np.ndarray:
+    return np.clip((value - low) / (high - low), 0, 1)
+
+
+def _marked_already(cells: np.ndarray, mark: np.ndarray) -> np.ndarray:
+    """For each cell, from 0 to 1, how surely the picture around it holds `mark`. By weighted least squares."""
+    found = np.zeros_like(cells)
+    whole = np.full_like(cells, 1e-6)
+    for kernel in _kernels()[:2]:
+        slopes = cv2.filter2D(cells, -1, kernel)
+        wanted = cv2.filter2D(mark, -1, kernel)
+        weighted = wanted / _busyness(slopes)
+        found += weighted * slopes
+        whole += weighted * wanted
+    # The share of the mark that is found: about 0.7 just after marking. By chance, up to 0.1, or 0.4 in a small area.
+    overall = found.sum() / whole.sum()
+    nearby = cv2.blur(found, (25, 25)) / cv2.blur(whole, (25, 25))
+    return _ramp(overall, 0.1, 0.2) * _ramp(nearby, 0.1, 0.4)
 
 
 def score(pictures: Iterable[np.ndarray]) -> float:
@@ -77,30 +142,54 @@ def _cell(height: int, width: int) -> float:
 
 
 @lru_cache(maxsize=2)
-def _pattern(height: int, width: int) -> np.ndarray:
-    """The pattern for pictures of this size, as int8 with a root mean square of about UNIT."""
+def _pattern(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pattern for pictures of this size: as int8 pixels with a root mean square of about UNIT, and as cells."""
     tile = np.fft.irfft2(_spectrum())
     tile = (tile / tile.std()).clip(-2, 2).astype(np.float32) * UNIT
     cell = _cell(height, width)
     scale = np.array([[cell, 0, (cell - 1) / 2], [0, cell, (cell - 1) / 2]])  # pixel centres, as resizing keeps them
     pattern = cv2.warpAffine(tile, scale, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
-    return np.rint(pattern, out=pattern).astype(np.int8)
+    return np.rint(pattern, out=pattern).astype(np.int8), _cells(pattern) / UNIT
 
 
-def _high_pass(rgb: np.ndarray) -> np.ndarray:
-    """High-pass filtered brightness, at one sample for each cell."""
-    height, width = rgb.shape[:2]
+def _cells(pixels: np.ndarray) -> np.ndarray:
+    """The brightness of a plane or an RGB picture, as float32 with one sample for each cell."""
+    height, width = pixels.shape[:2]
     cell = _cell(height, width)
     size = max(round(width / cell), 2), max(round(height / cell), 2)
-    grey: np.ndarray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if cell > 1 else cv2.INTER_CUBIC)
-    return grey - cv2.GaussianBlur(grey, (0, 0), 1.2)
+    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    while grey.shape[1] >= 4 * size[0] and grey.shape[0] >= 4 * size[1]:  # halving is much faster than other factors
+        grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
+    return cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_AREA if cell > 1 else cv2.INTER_CUBIC)
+
+
+def _blur(cells: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(cells, (0, 0), sigma)
+
+
+@cache
+def _kernels() -> list[np.ndarray]:
+    """A 3×3 filter for the slope towards each of `NEIGHBOURS`."""
+    kernels = np.zeros((len(NEIGHBOURS), 3, 3), np.float32)
+    for kernel, (down, across) in zip(kernels, NEIGHBOURS, strict=True):
+        kernel[1 + down, 1 + across] = 1 / np.hypot(down, across)
+        kernel[1, 1] = -kernel.sum()
+    return list(kernels)
+
+
+def _busyness(slopes: np.ndarray) -> np.ndarray:
+    """The local variance of the slopes, with a floor for a plain surface."""
+    return _blur(slopes**2, 1.5) + 1
 
 
 def _detail(rgb: np.ndarray) -> np.ndarray:
-    """`_high_pass` divided by its local variance, so that edges do not dominate the pattern."""
-    detail = _high_pass(rgb)
-    return detail / (cv2.GaussianBlur(detail**2, (0, 0), 1.2) + 1)
+    """The picture's fine detail, with each direction turned down where it is busy. Along an edge, the pattern shows."""
+    cells = _cells(rgb)
+    detail = np.zeros_like(cells)
+    for kernel in _kernels():
+        slopes = cv2.filter2D(cells, -1, kernel)
+        detail += cv2.filter2D(slopes / _busyness(slopes) ** 0.75, -1, cv2.flip(kernel, -1))
+    return detail
 
 
 def _correlation(detail: np.ndarray, zoom: float) -> np.ndarray:

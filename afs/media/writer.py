@@ -103,6 +103,7 @@ class MarkedWriter:
         self._overwrite = overwrite
         self._rate = rate
         self._count = 0
+        self._marker = watermark.ClipMarker()
 
     def __enter__(self) -> Self:
         self._session = self._writing()
@@ -122,8 +123,7 @@ class MarkedWriter:
         with writing(self.path, FFmpegError):
             if self._encoder:
                 copy = frame.to_yuv(self._encoder.colour)
-                luma = copy.planes[0]
-                luma[:] = watermark.embed(luma)
+                self._marker.embed(copy.planes[0])
                 label.draw(copy)
                 self._encoder.write(copy)
             else:

@@ -40,6 +40,14 @@ def psnr(before, after):
     return 10 * np.log10(255**2 / np.mean((a[:rows, :columns] - b[:rows]) ** 2))
 
 
+def write(media, result):
+    with MarkedWriter(result, media, require_consent(True), overwrite=True) as writer:
+        for frame in media.frames():
+            if frame.time >= 3:
+                break
+            writer.write(frame)
+
+
 def main(folder, scratch):
     files = media_files([folder])
     figures = defaultdict(list)
@@ -49,11 +57,9 @@ def main(folder, scratch):
         group = [media for media in opened if media.is_photo == (kind == "photos")]
         for media in group[:: max(len(group) // 20, 1)]:
             result = scratch / f"marked{suffix}"
-            with MarkedWriter(result, media, require_consent(True), overwrite=True) as writer:
-                for frame in media.frames():
-                    if frame.time >= 3:
-                        break
-                    writer.write(frame)
+            write(media, result)
+            write(open_media(result), twice := result.with_stem("twice"))
+            figures["PSNR, marked twice", kind].append(psnr(media.path, twice))
             figures["as written", kind].append(verify(result).watermark_score)
             figures["PSNR", kind].append(psnr(media.path, result))
             for name, (ending, options) in EDITS.items():
@@ -66,9 +72,10 @@ def main(folder, scratch):
         found = sum(value >= watermark.THRESHOLD for value in values)
         print(*key, f"{found}/{len(values)}", "least, median, most:", np.quantile(values, (0, 0.5, 1)).round(1))
     frame = Frame.from_rgb(np.zeros((720, 1280, 3), np.uint8)).to_yuv()
+    marker = watermark.ClipMarker()
     start = time.process_time()
     for _ in range(500):
-        watermark.embed(frame.planes[0])
+        marker.embed(frame.planes[0])
         label.draw(frame)
     print(f"label and watermark at 720p: {(time.process_time() - start) * 2:.2f} ms of CPU a frame")
 

@@ -3,10 +3,12 @@ import socket
 from pathlib import Path
 
 import c2pa
+import numpy as np
 import pytest
 
 from afs.cli import main
 from afs.consent import STATEMENT
+from afs.media import watermark
 from afs.media.keys import signing_identity
 from afs.media.plain import write_plain
 from afs.media.reader import open_media
@@ -43,6 +45,45 @@ def test_marks_are_found_only_where_they_were_put(suffix, files, consent, varian
 @pytest.mark.parametrize("edit", ["crop=300:240:10:4", "pad=512:288:76:0", "hflip"])
 def test_the_watermark_outlasts_a_crop_a_border_or_a_mirror(edit, files, variant):
     assert verify(variant("edited.mp4", f"-vf {edit}", files / "marked.mp4")).watermark
+
+
+def psnr(a, b):
+    return 10 * np.log10(255**2 / np.mean((a.astype(float) - b) ** 2))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize("name", ["london001_neutral.jpg", "london141_smiling.jpg"])
+def test_a_plain_wall_stays_plain_however_often_it_is_marked(name, suffix, shared, rewrite, variant, tmp_path):
+    original = shared / "data/photos/london" / name
+    once = rewrite(original, tmp_path / f"once{suffix}")
+    twice = rewrite(once, tmp_path / f"twice{suffix}")
+    before, first, second = (next(open_media(path).frames()).rgb()[:400, :100] for path in (original, once, twice))
+    assert min(psnr(before, first), psnr(before, second)) >= 53
+    assert suffix == ".jpg" or np.array_equal(first, second)
+    assert verify(variant("half.mp4", HALF.replace("iw/2:ih/2", "336:336"), twice)).watermark
+
+
+def test_a_marked_picture_is_marked_again_only_where_it_was_redrawn(files):
+    original = next(open_media(files / "private-name.png").frames()).rgb()
+    redrawn = watermark.embed_still(original)
+    redrawn[60:200, 110:250] = original[60:200, 110:250]
+    change = np.abs(watermark.embed_still(redrawn).astype(int) - redrawn)
+    assert change[90:170, 140:220].mean() > 0.5 and change[:, :70].mean() < 0.05
+
+
+def test_a_clips_mark_follows_its_texture_after_a_cut():
+    marker = watermark.ClipMarker()
+    for _ in range(3):
+        marker.embed(np.random.default_rng(0).integers(60, 200, (288, 360), np.uint8))
+    for _ in range(watermark.REFRESH):
+        marker.embed(wall := np.full((288, 360), 128, np.uint8))
+    assert 0.3 < wall.std() < 0.8
+
+
+@pytest.mark.parametrize("name", ["marks_v1.jpg", "marks_v1.mp4"])
+@pytest.mark.parametrize("edit", ["-pix_fmt yuv420p", "-vf hflip,pad=1.5*iw:ih"])
+def test_an_earlier_releases_uniform_watermark_is_found(name, edit, variant):
+    assert verify(variant("edited.mp4", edit, Path(__file__).parent / "samples" / name)).watermark
 
 
 def test_a_blank_picture_has_no_watermark(variant):
