@@ -1,11 +1,13 @@
 """One person's aligned faces, as they are kept in a model folder."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -14,6 +16,8 @@ from afs.faces.align import resize
 from afs.files import write_bytes
 
 MASK_SIZE = 128
+LARGEST_CROP = 2048  # pixels a side
+FURTHEST = 10  # crop units; a landmark is nearly always within 0 to 1
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 
 
@@ -63,6 +67,21 @@ class FaceSet:
     def load(cls, path: Path) -> "FaceSet":
         try:
             arrays = load(path.read_bytes())
-            return cls(np.split(arrays["jpegs"], arrays["ends"][:-1]), arrays["points"], arrays["visible"])
-        except (OSError, SafetensorError, KeyError) as error:
+            faces = cls(np.split(arrays["jpegs"], arrays["ends"][:-1]), arrays["points"], arrays["visible"])
+            faces._check()
+        except (OSError, SafetensorError, LookupError, TypeError, ValueError, Image.DecompressionBombError) as error:
             raise AfsError(f"{path}: the training faces are missing or damaged") from error
+        return faces
+
+    def _check(self) -> None:
+        """Raise a ValueError unless the arrays are as `save` writes them. A model folder may come from anyone."""
+        if self.points.shape != (len(self), 468, 3) or self.points.dtype.kind != "f":
+            raise ValueError("points")
+        if not (np.abs(self.points) < FURTHEST).all():
+            raise ValueError("points")
+        if self.visible.shape != (len(self), MASK_SIZE, MASK_SIZE) or self.visible.dtype != np.uint8:
+            raise ValueError("visible")
+        for jpeg in self.jpegs:
+            width, height = Image.open(io.BytesIO(jpeg.tobytes()), formats=["JPEG"]).size
+            if jpeg.dtype != np.uint8 or jpeg.ndim != 1 or not width == height <= LARGEST_CROP:
+                raise ValueError("jpegs")

@@ -1,10 +1,10 @@
 """A checkpoint is one safetensors file: weights, Adam's moments, and how far training has come."""
 
 from pathlib import Path
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
@@ -14,18 +14,20 @@ from afs.files import remove_drafts, write_bytes
 
 FORMAT: Final = 2  # format 1 lacks `planned_steps` and `peak`
 ADAM = "adam/"  # prefix of the optimiser's tensors: adam/<moment>/<parameter>
+Count = Annotated[int, Field(ge=0, le=10**15)]
+Amount = Annotated[float, Field(ge=0, le=1e15)]
 
 
 class Progress(BaseModel):
     """How far a training has come. It ends when either limit is reached."""
 
     format: Literal[1, 2] = FORMAT
-    step: int = 0
-    seconds: float = 0.0
-    step_limit: int | None = None
+    step: Count = 0
+    seconds: Amount = 0.0
+    step_limit: Count | None = None
     seconds_limit: float | None = None
-    planned_steps: int | None = None  # a longer step budget, of which the limits above are one instalment
-    peak: float = 0.0  # the highest `position` under earlier limits
+    planned_steps: Count | None = None  # a longer step budget, of which the limits above are one instalment
+    peak: Amount = 0.0  # the highest `position` under earlier limits
     history: list[dict[str, float]] = []  # `step` and each loss, averaged since the entry before
 
     @property
@@ -98,16 +100,22 @@ def load_checkpoint(
     """Fill `module`, and `adam` if given, and return the progress. `prefix` picks one network, such as "generator."."""
     tensors, progress = read_checkpoint(path, prefix)
     try:
+        if not all(value.isfinite().all() for value in tensors.values()):
+            raise AfsError(f"{path}: the checkpoint is damaged; some of its numbers are not finite")
         module.load_state_dict({name: value for name, value in tensors.items() if not name.startswith(ADAM)})
-    except RuntimeError as error:
+        if adam is not None:
+            _load_moments(tensors, module, adam)
+    except (RuntimeError, KeyError, ValueError) as error:
         raise AfsError(f"{path}: these weights belong to a network of another shape") from error
-    if adam is not None:
-        parameters = dict(module.named_parameters())
-        for name, value in tensors.items():
-            if name.startswith(ADAM):
-                _, moment, owner = name.split("/")
-                like = parameters[owner]
-                adam.state[like][moment] = (
-                    value.to(like.device) if moment == "step" else torch.empty_like(like).copy_(value)
-                )
     return progress
+
+
+def _load_moments(tensors: dict[str, Tensor], module: nn.Module, adam: torch.optim.Optimizer) -> None:
+    parameters = dict(module.named_parameters())
+    for name, value in tensors.items():
+        if name.startswith(ADAM):
+            _, moment, owner = name.split("/")
+            like = parameters[owner]
+            adam.state[like][moment] = (
+                value.to(like.device) if moment == "step" else torch.empty_like(like).copy_(value)
+            )

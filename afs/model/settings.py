@@ -1,6 +1,7 @@
 """model.json: a model's method, preset and consent record."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -10,11 +11,13 @@ from afs.consent import Consent
 from afs.errors import AfsError
 from afs.faces.recognise import Recogniser, named_recogniser, own_recogniser
 from afs.files import write_text
+from afs.model.bounds import generator_faults, number_faults
 from afs.model.migrate import upgrade_settings
 from afs.parts import PartNames
 from afs.presets import Preset
 
 INDEX = "model.json"
+MAX_BYTES = 10**6
 PRIVACY = "This model holds pictures of the faces it was trained on. Share it only as you would share them."
 
 
@@ -35,6 +38,13 @@ class Settings(BaseModel):
         """The recogniser that tells the model's people apart, if there is one."""
         return named_recogniser(self.recogniser) if self.recogniser else own_recogniser()
 
+    def fault(self) -> str | None:
+        """The first number that no network can be built or trained with, as a message that names its field."""
+        generators = (
+            generator_faults(own.generator, f"preset.{name}.generator") for name, own in self.preset.generators.items()
+        )
+        return next(chain(number_faults(self.model_dump()), *generators), None)
+
     def save(self, folder: Path) -> None:
         write_text(folder / INDEX, self.model_dump_json(indent=1))
 
@@ -43,9 +53,12 @@ def read_settings(folder: Path) -> tuple[Settings, int]:
     """The settings in `folder`, in the current format, and the format in which they are stored."""
     path = folder / INDEX
     try:
+        if path.stat().st_size > MAX_BYTES or not path.is_file():
+            raise AfsError(f"{path}: is damaged; it must be a file of at most {MAX_BYTES / 1e6:g} MB")
         stored = json.loads(path.read_bytes())
         version = stored["format"]
-        return Settings.model_validate(upgrade_settings(stored) if version == 1 else stored), version
+        settings = Settings.model_validate(upgrade_settings(stored) if version == 1 else stored)
+        settings.model_dump_json()  # half of a Unicode pair can be read, but never saved again
     except OSError as error:
         raise AfsError(f"{folder}: not a model folder (no {INDEX} in it)") from error
     except ValidationError as error:
@@ -54,5 +67,8 @@ def read_settings(folder: Path) -> tuple[Settings, int]:
         raise AfsError(f"{path}: {cause}") from error
     except KeyError as error:
         raise AfsError(f"{path}: is damaged at {error.args[0]}") from error
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise AfsError(f"{path}: is damaged at its syntax") from error
+    if fault := settings.fault():
+        raise AfsError(f"{path}: {fault}")
+    return settings, version
