@@ -10,8 +10,10 @@ from filelock import FileLock
 from afs import __version__
 from afs.consent import require_consent
 from afs.downloads import fetch
+from afs.errors import AfsError
 from afs.faces.align import resize
 from afs.files import DATA, copy_file, home
+from afs.media import manifest
 from afs.media.reader import open_media
 from afs.media.writer import write_marked_picture
 from afs.model.folder import Model
@@ -61,9 +63,13 @@ def run_demo(out: Path, seconds: float = 60) -> tuple[Path, Path]:
 
     Run again on the same folder, it keeps the model and replaces only its own two results.
     """
-    model = demo_pair(out / "demo-model")
+    folder = out / "demo-model"
     clip = out / "demo.mp4"
     picture = out / "demo-before-after.png"
+    for path in (clip, picture):
+        if path.exists() and not (folder.exists() and manifest.read(path).consent):
+            raise AfsError(f"{path}: already exists, and the demo did not make it; choose another folder")
+    model = demo_pair(folder)
     train_with_previews(model, consent=True, seconds=None if model.progress() else seconds)
     swap(model, demo_clip(), clip, consent=True, overwrite=True, quiet=False)
     write_marked_picture(picture, before_and_after(demo_clip(), clip), require_consent(True), overwrite=True)

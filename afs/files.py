@@ -5,7 +5,7 @@ import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -38,6 +38,19 @@ def writing(path: Path, *faults: type[Exception]) -> Iterator[None]:
         yield
     except faults as error:
         raise AfsError(f"{path}: could not be written ({getattr(error, 'strerror', None) or error})") from error
+
+
+def check_replaceable(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """The guard on every output file that a user names. `overwrite` lets it replace a file, but never an input."""
+    with writing(path):
+        if not path.exists():
+            return
+        if not path.is_file():
+            raise AfsError(f"{path}: is {'a folder, ' if path.is_dir() else ''}not a file")
+        if any(given.exists() and path.samefile(given) for given in inputs):
+            raise AfsError(f"{path}: is the input, which is never overwritten; choose another name")
+    if not overwrite:
+        raise AfsError(f"{path}: already exists; choose another name, or pass --overwrite (overwrite=True in Python)")
 
 
 @contextmanager

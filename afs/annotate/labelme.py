@@ -5,6 +5,10 @@ import functools
 import io
 import json
 import math
+import re
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
@@ -15,12 +19,17 @@ from pydantic import BaseModel, Field, ValidationError
 from afs.annotate.geometry import Point, trace
 from afs.errors import AfsError
 from afs.files import atomic
+from afs.media.photo import FORMATS
 from afs.media.reader import PHOTO_SUFFIXES, open_media
 
 FORMAT_VERSION = 1
 MAX_POINTS = 5000  # in one polygon
 MAX_SHAPES = 500  # in one file
 MAX_BYTES = 200 * 10**6  # LabelMe embeds the image
+MAX_MASK_PIXELS = 25 * 10**6  # in one shape of the type `mask`; all of a file's may have four times as many
+MAX_MASK_EDGE = 100_000  # pixels along the edges of one mask
+MAX_TRACED_POINTS = 200_000  # in the outlines of all of a file's masks
+MAX_ROWS_CROSSED = 2_000_000  # by all of a file's outlines
 
 Kind = Literal["face", "occluder"]
 KINDS: dict[str, Kind] = {
@@ -30,8 +39,12 @@ KINDS: dict[str, Kind] = {
     "hand": "occluder",
     "hair": "occluder",
     "glasses": "occluder",
+    "eyeglasses": "occluder",
+    "sunglasses": "occluder",
+    "finger": "occluder",
     "microphone": "occluder",
 }
+QUALIFIERS = {"left", "right"}  # words that a name may have besides its kind, as it may have digits and a plural
 Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]
 UNREADABLE_IMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
@@ -45,11 +58,21 @@ class Shape(BaseModel):
     mask: str | None = None
 
     @property
+    def has_area(self) -> bool:
+        return self.shape_type not in {"point", "points", "line", "linestrip"}
+
+    @property
     def kind(self) -> Kind | None:
         """Face or occluder. None for a shape that the mask ignores: one with another name, or with no area."""
-        if self.shape_type in {"point", "points", "line", "linestrip"}:
-            return None
-        return KINDS.get(self.label.strip().lower())
+        name = " ".join(word for word in re.findall(r"[^\W\d_]+", self.label.lower()) if word not in QUALIFIERS)
+        return KINDS.get(name) or KINDS.get(name.removesuffix("s")) if self.has_area else None
+
+    def mask_pixels(self) -> int:
+        """The size of a `mask` shape's picture, from its header; 0 for other shapes."""
+        if self.shape_type != "mask":
+            return 0
+        with _opened(self.mask or "") as image:
+            return image.width * image.height
 
     def outlines(self) -> list[list[Point]]:
         """The shape as polygons. The text of a ValueError starts with the invalid field."""
@@ -63,15 +86,33 @@ class Shape(BaseModel):
                 angles = (math.tau * i / 48 for i in range(48))
                 return [[(x + r * math.cos(angle), y + r * math.sin(angle)) for angle in angles]]
             case "mask", [(left, top), _]:
-                try:
-                    with Image.open(io.BytesIO(base64.b64decode(self.mask or ""))) as image:
-                        pixels = np.asarray(image.convert("L")) > 0
-                except UNREADABLE_IMAGE as error:
-                    raise ValueError("mask: not an image in base64") from error
-                return [[(x + int(left), y + int(top)) for x, y in ring] for ring in trace(pixels, tolerance=0.3)]
+                if self.mask_pixels() > MAX_MASK_PIXELS:
+                    raise ValueError(f"mask: over the limit of {MAX_MASK_PIXELS / 1e6:g} megapixels")
+                return [[(x + int(left), y + int(top)) for x, y in ring] for ring in _traced(self.mask or "")]
             case ("polygon" | "oriented_rectangle" | "rectangle" | "circle" | "mask") as name, _:
                 raise ValueError(f"points: a {name} cannot have {len(self.points)} points")
-        raise ValueError(f"shape_type: {self.shape_type!r} is not a shape that afs can fill")
+        raise ValueError(f"shape_type: {reprlib.repr(self.shape_type)} is not a shape that afs can fill")
+
+
+@contextmanager
+def _opened(mask: str) -> Iterator[Image.Image]:
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(mask)), formats=FORMATS) as image:
+            yield image
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"mask: over the limit of {MAX_MASK_PIXELS / 1e6:g} megapixels") from error
+    except UNREADABLE_IMAGE as error:
+        raise ValueError("mask: not an image in base64") from error
+
+
+@functools.lru_cache(maxsize=4)
+def _traced(mask: str) -> list[list[Point]]:
+    """Cached, because saving asks once for each of the mask's parts."""
+    with _opened(mask) as image:
+        pixels = np.asarray(image.convert("L")) > 0
+    if sum(np.count_nonzero(np.diff(pixels, axis=axis)) for axis in (0, 1)) + sum(pixels.shape) > MAX_MASK_EDGE:
+        raise ValueError(f"mask: too intricate; its edges are longer than the limit of {MAX_MASK_EDGE:,} pixels")
+    return trace(pixels, tolerance=0.3)
 
 
 class Document(BaseModel):
@@ -109,6 +150,11 @@ def read(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except OSError as error:
         raise AfsError(f"{path}: could not be read ({error.strerror})") from error
+    except UnicodeDecodeError as error:
+        raise AfsError(
+            f"{path}: its text is not UTF-8. LabelMe on Windows may have saved it in GBK or another local encoding; "
+            "open it in a text editor and save it as UTF-8"
+        ) from error
     except (ValueError, RecursionError) as error:
         raise AfsError(f"{path}: not valid JSON ({error})") from error
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ import numpy as np
 from scipy import ndimage
 
 from afs.annotate import labelme
-from afs.annotate.geometry import Point, fill, trace
+from afs.annotate.geometry import Point, paint, rows_crossed, trace
 from afs.annotate.labelme import Kind
 from afs.errors import AfsError
 from afs.files import write_text
+from afs.media.reader import PHOTO_SUFFIXES
 
-Warn = Callable[[str], None]  # called with one line for each file that is skipped
+Warn = Callable[[str], None]  # called with one line for each file or shape that is skipped
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Label:
         area = np.zeros((self.height, self.width), bool)
         for polygon in self.polygons:
             if polygon.kind == kind:
-                area |= fill(polygon.points, self.width, self.height)
+                paint(area, polygon.points)
         return area
 
     def save(self) -> Path:
@@ -84,6 +85,7 @@ class Label:
             "imageWidth": int(self.width),
         }
         _split_shapes(content, labelme.check(content, self.path), self.path)
+        self._check_cost()
         write_text(self.path, json.dumps(content) + "\n")
         return self.path
 
@@ -99,7 +101,19 @@ class Label:
             raise AfsError(f"{path}: shapes: no area is labelled 'face', but there is a {found}")
         image, width, height = labelme.find_image(document, path)
         model_labelled = (document.flags or {}).get("model_labelled") is True
-        return cls(image, width, height, polygons, model_labelled, content | {"shapes": unused, "imageData": None})
+        label = cls(image, width, height, polygons, model_labelled, content | {"shapes": unused, "imageData": None})
+        label._check_cost()
+        return label
+
+    def unknown_names(self) -> list[str]:
+        """The names of the areas that are neither face nor occluder, and so are no part of the mask."""
+        shapes = map(labelme.Shape.model_validate, self.other.get("shapes", []))
+        return sorted({shape.label for shape in shapes if shape.has_area})
+
+    def _check_cost(self) -> None:
+        if sum(rows_crossed(polygon.points, self.height) for polygon in self.polygons) > labelme.MAX_ROWS_CROSSED:
+            limit = f"{labelme.MAX_ROWS_CROSSED:,} pixels up and down"
+            raise AfsError(f"{self.path}: shapes: too intricate; the outlines run more than the limit of {limit}")
 
 
 def _has_face(polygons: list[Polygon]) -> bool:
@@ -108,14 +122,24 @@ def _has_face(polygons: list[Polygon]) -> bool:
 
 def _split_shapes(content: Any, document: labelme.Document, path: Path) -> tuple[list[Polygon], list[Any]]:
     """A file's polygons, and its shapes that the mask ignores."""
-    polygons = []
+    polygons: list[Polygon] = []
     unused = []
+    pixels = 0
+    traced = 0
     for index, (shape, original) in enumerate(zip(document.shapes, content["shapes"], strict=True)):
         if shape.kind is None:
             unused.append(original)
             continue
         try:
-            polygons += [Polygon(shape.kind, points, original) for points in shape.outlines()]
+            outlines = shape.outlines()
+            if shape.shape_type == "mask":
+                pixels += shape.mask_pixels()
+                traced += sum(map(len, outlines))
+            if pixels > 4 * labelme.MAX_MASK_PIXELS or traced > labelme.MAX_TRACED_POINTS:
+                raise ValueError("mask: together, the file's masks are too large or too intricate")
+            if len(polygons) + len(outlines) > labelme.MAX_SHAPES:
+                raise ValueError(f"mask: with each part of a mask, the file has over {labelme.MAX_SHAPES} outlines")
+            polygons += [Polygon(shape.kind, points, original) for points in outlines]
         except ValueError as error:
             raise AfsError(f"{path}: shapes[{index}].{error}") from error
     return polygons, unused
@@ -135,8 +159,14 @@ def files_in(folder: Path | str, suffixes: Collection[str]) -> list[Path]:
     return [path for path in paths if path.suffix.lower() in suffixes and path.name[0] != "." and path.is_file()]
 
 
+def labelled_files(folders: Iterable[Path]) -> Iterator[Path]:
+    """The images and labels in these folders, whether or not they load."""
+    for folder in folders:
+        yield from files_in(folder, {".json", *PHOTO_SUFFIXES})
+
+
 def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
-    """Return the folder's valid labels, and one error message for each invalid one."""
+    """Return the folder's valid labels, and one message for each invalid one and each with areas of unknown name."""
     labels = []
     errors = []
     for path in files_in(folder, {".json"}):
@@ -144,11 +174,14 @@ def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
             labels.append(Label.load(path))
         except AfsError as error:
             errors.append(str(error))
+            continue
+        if names := ", ".join(map(repr, labels[-1].unknown_names())):
+            errors.append(f"{path}: the shapes labelled {names}; only a 'face' or an 'occluder' is part of the mask")
     return labels, errors
 
 
 def read_labels(folders: Sequence[Path], warn: Warn) -> list[Label]:
-    """The valid labels of several folders, each of which must have one. `warn` gets each invalid label's error."""
+    """The valid labels of several folders, each of which must have one. `warn` gets `load_labels`' messages."""
     labels = []
     for folder in folders:
         good, errors = load_labels(folder)

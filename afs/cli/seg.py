@@ -37,6 +37,7 @@ def register(commands: Commands) -> None:
     _add_labels(exporting)
     exporting.add_argument("--format", choices=["coco", "png"], default="coco", help="default: coco")
     exporting.add_argument("--out", type=Path, required=True, metavar="PATH", help="a file for coco, a folder for png")
+    exporting.add_argument("--overwrite", action="store_true", help="replace the coco file if it exists")
     exporting.set_defaults(run=run_export)
 
 
@@ -98,5 +99,8 @@ def run_export(args: argparse.Namespace) -> None:
     from afs.annotate.labels import read_labels
 
     labels = read_labels(args.labels, warn)
-    (export_coco if args.format == "coco" else export_masks)(labels, args.out)
+    if args.format == "coco":
+        export_coco(labels, args.out, overwrite=args.overwrite)
+    else:
+        export_masks(labels, args.out)
     print(f"Labels exported to {args.out}: {len(labels)}")

@@ -15,7 +15,15 @@ from av.video.stream import VideoStream
 
 from afs.errors import AfsError
 from afs.media.base import DEFAULT_RATE, Limits, Media, check_pixels
-from afs.media.container import as_fraction, hidden_margins, open_container, picture_stream, pixel_cap, survey
+from afs.media.container import (
+    as_fraction,
+    check_frame_size,
+    hidden_margins,
+    open_container,
+    picture_stream,
+    pixel_cap,
+    survey,
+)
 from afs.media.convert import Converter, Geometry, cropped, deinterlaced
 from afs.media.frame import Frame
 from afs.media.tracks import left_out, sound_tracks
@@ -42,8 +50,7 @@ class Clip(Media):
         self.limits = limits
         with open_container(path, limits) as container:
             stream = picture_stream(path, container)
-            if stream.codec_context.width:
-                check_pixels(path, stream.codec_context.width, stream.codec_context.height, limits.clip_pixels)
+            check_frame_size(path, stream, limits)
             found = survey(path, container, stream, limits)
             self.sound_tracks = [track.index for track in sound_tracks(container)]
             self.unsupported_sound = any(track.codec_context is None for track in container.streams.audio)

@@ -1,5 +1,6 @@
 """Opens a clip's container safely, and surveys its packets without decoding them."""
 
+import errno
 import math
 import struct
 from collections import Counter, deque
@@ -16,7 +17,7 @@ from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from afs.errors import AfsError
-from afs.media.base import Limits
+from afs.media.base import Limits, check_pixels
 
 # Self-contained formats only: playlists, concat lists and image patterns name other files or URLs.
 # The sound formats are here so that such a file is told that it has no picture.
@@ -29,9 +30,9 @@ PADDING = 0.05  # seconds that an AAC encoder may put before the sound, and that
 
 
 @contextmanager
-def open_container(path: Path, limits: Limits) -> Iterator[InputContainer]:
+def open_container(path: Path, limits: Limits, **options: str) -> Iterator[InputContainer]:
     """Open a clip. FFmpeg's errors, then or within the block, become errors that name the file."""
-    allowed = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
+    allowed = {"format_whitelist": FORMATS, "protocol_whitelist": "file"} | options
     try:
         container = av.open(f"file:{path.absolute()}", container_options=allowed, options=pixel_cap(limits))
     except av.FFmpegError as error:
@@ -41,7 +42,19 @@ def open_container(path: Path, limits: Limits) -> Iterator[InputContainer]:
         with container:
             yield container
     except av.FFmpegError as error:
-        raise AfsError(f"{path}: the clip is damaged or cut short ({error.strerror})") from error
+        large = ", or a frame is over the limit on pixels" if error.errno == errno.EINVAL else ""
+        raise AfsError(f"{path}: the clip is damaged or cut short{large} ({error.strerror})") from error
+
+
+def check_frame_size(path: Path, stream: VideoStream, limits: Limits) -> None:
+    """Refuse a clip whose header gives too large a frame."""
+    size = (stream.codec_context.width, stream.codec_context.height)
+    if not all(size):  # a decoder that meets `pixel_cap` forgets the size, so ask again with no decoder
+        with open_container(path, limits, codec_whitelist="none") as container:
+            codecs = (again.codec_context for again in container.streams.video if again.index == stream.index)
+            size = next(((codec.width, codec.height) for codec in codecs if codec), size)
+    if all(size):
+        check_pixels(path, *size, limits.clip_pixels)
 
 
 def as_fraction(value: AVRational) -> Fraction | None:

@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 from PIL import Image
 
 from afs.errors import AfsError
-from afs.files import atomic, writing
+from afs.files import atomic, check_replaceable
 from afs.media.base import DEFAULT_RATE, Media
 from afs.media.clip import Clip
 from afs.media.frame import Colour, YuvFrame
@@ -37,21 +37,13 @@ def check_output(path: Path, like: Media | None = None, overwrite: bool = False)
     """Refuse an output name that is of the wrong kind, or whose use would lose a file."""
     if path.suffix.lower() not in MIME_TYPES:
         raise AfsError(f"{path}: the output's name must end in .mp4 for a clip, or .png or .jpg for a photo")
-    with writing(path):
-        if path.is_dir():
-            raise AfsError(f"{path}: is a folder, not a file")
-        if like and not like.in_memory and path.exists() and like.path.exists() and path.samefile(like.path):
-            raise AfsError(f"{path}: is the input, which is never overwritten; choose another name")
-        if path.exists() and not overwrite:
-            raise AfsError(
-                f"{path}: already exists; choose another name, or pass --overwrite (overwrite=True in Python)"
-            )
+    check_replaceable(path, overwrite, [like.path] if like and not like.in_memory else [])
 
 
 def encode_still(file: IO[bytes], rgb: np.ndarray, suffix: str) -> None:
     """Write a uint8 RGB picture (H, W, 3) to `file`, in the format of `suffix` (".png" or ".jpg")."""
     kind = Image.registered_extensions()[suffix.lower()]
-    Image.fromarray(rgb).save(file, kind, compress_level=3, quality=95, subsampling=0)  # a format ignores the others
+    Image.fromarray(rgb).save(file, kind, compress_level=3, quality=97, subsampling=0)  # a format ignores the others
 
 
 def write_still(path: Path, rgb: np.ndarray) -> None:

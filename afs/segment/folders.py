@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from afs.annotate.labels import Warn, files_in, read_labels
+from afs.annotate.labels import Warn, files_in, labelled_files, read_labels
 from afs.consent import require_consent
 from afs.errors import AfsError
+from afs.files import check_replaceable
 from afs.segment.evaluate import cross_validate, score, summarise
 from afs.segment.examples import Example, labelled_examples
 from afs.segment.occlude import Occluders, read_cutout
@@ -50,10 +51,7 @@ def train_folders(
     """Train on the labels in `folders` and write the weights to `out`. `resume` uses the checkpoint beside it."""
     require_consent(consent)
     checkpoint = out.parent / f"{out.name}.checkpoint"
-    if out.is_dir():
-        raise AfsError(f"{out}: is a folder; name a file, such as segmenter.safetensors")
-    if out.exists() and not overwrite:
-        raise AfsError(f"{out}: already exists (--overwrite replaces it)")
+    check_replaceable(out, overwrite, labelled_files([*folders, cutouts] if cutouts else folders))
     if checkpoint.exists() and not (resume or overwrite):
         raise AfsError(f"{checkpoint}: an unfinished training (--resume continues it, --overwrite starts again)")
     examples = read_examples(folders, warn)

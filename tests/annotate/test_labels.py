@@ -1,6 +1,7 @@
 import base64
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import cv2
@@ -127,6 +128,7 @@ def test_a_turned_photo_is_measured_upright(tmp_path, suffix):
         ({"shapes": [FACE | {"points": [[1, 2], [3, float("nan")], [5, 0]]}]}, "shapes[0].points[1][1]"),
         ({"shapes": [FACE | {"points": [[1, 2]] * (MAX_POINTS + 1)}]}, "shapes[0].points"),
         ({"shapes": [FACE, FACE | {"shape_type": "cuboid"}]}, "shapes[1].shape_type"),
+        ({"shapes": [FACE | {"shape_type": "a" * 5000}]}, "shapes[0].shape_type"),
         ({"imagePath": "../a.jpg"}, "imagePath"),
         ({"imagePath": "a.py", "imageData": "AAAA"}, "imagePath"),
         ({"imagePath": "good.png"}, "imagePath"),
@@ -145,7 +147,7 @@ def test_a_bad_label_names_file_and_field_and_the_others_load(tmp_path, fields, 
     before = set(folder.iterdir())
     labels, (error,) = load_labels(folder)
     assert labels == [good] and set(folder.iterdir()) == before
-    assert error.startswith(f"{path}: {named}: ") and "\n" not in error
+    assert error.startswith(f"{path}: {named}: ") and "\n" not in error and len(error) < 500
 
 
 def test_a_label_that_would_not_load_is_not_saved(tmp_path):
@@ -155,3 +157,66 @@ def test_a_label_that_would_not_load_is_not_saved(tmp_path):
     with pytest.raises(AfsError, match=r"shapes\[1\].points"):
         label.save()
     assert label.path.read_bytes() == before
+
+
+def brush(pixels):
+    encoded = base64.b64encode(cv2.imencode(".png", pixels.astype(np.uint8))[1]).decode()
+    return {"label": "face", "points": [[0, 0], [*pixels.shape[::-1]]], "shape_type": "mask", "mask": encoded}
+
+
+def sieve(side, step):
+    pixels = np.ones((side, side), bool)
+    pixels[1::step, 1::step] = False
+    return pixels
+
+
+def test_a_mask_shape_of_noise_is_exact(tmp_path):
+    for share in (0.4, 0.6, 0.9):
+        pixels = np.random.default_rng(0).random((HEIGHT, WIDTH)) < share
+        assert np.array_equal(Label.load(labelme(tmp_path, [brush(pixels)])).mask(), pixels)
+
+
+def test_a_large_mask_with_many_holes_takes_little_memory(tmp_path):
+    pixels = sieve(2000, 20)
+    path = labelme(tmp_path, [brush(pixels)], imageWidth=2000, imageHeight=2000)
+    Image.new("L", (2000, 2000)).save(tmp_path / "a.png")
+    tracemalloc.start()
+    mask = Label.load(path).mask()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(mask, pixels) and peak < 60e6
+
+
+@pytest.mark.parametrize(
+    ("shapes", "cause"),
+    [
+        (lambda: [brush(np.ones((5001, 5000), bool))], "over the limit of 25 megapixels"),
+        (lambda: [brush(sieve(1000, 2))], "too intricate"),
+        (lambda: [brush(sieve(200, 2))] * 9, "together"),
+        (lambda: [brush(np.zeros((2000, 2000), bool))] * 26, "together"),
+        (lambda: [brush(~sieve(100, 2))], "over 500 outlines"),
+        (lambda: [FACE | {"points": [[0, 0], [9, 99]] * 2500}] * 9, "up and down"),
+    ],
+)
+def test_shapes_that_would_take_too_long_are_refused(shapes, cause, tmp_path):
+    with pytest.raises(AfsError, match=cause):
+        Label.load(labelme(tmp_path, shapes()))
+
+
+@pytest.mark.parametrize("name", ["hands", "Left Hand", "hand_2", "fingers", "sunglasses", "occluders"])
+def test_an_occluder_may_be_named_as_people_name_it(name, tmp_path):
+    labelme(tmp_path, [FACE | {"label": "face1"}, {"label": name, "points": corners(0, 0, 20, 20)}])
+    (label,), messages = load_labels(tmp_path)
+    assert np.array_equal(label.mask(), block(10, 10, 50, 40) & ~block(0, 0, 20, 20)) and not messages
+
+
+def test_an_area_of_unknown_name_is_reported(tmp_path):
+    point = {"label": "nose", "points": [[30, 20]], "shape_type": "point"}
+    labelme(tmp_path, [FACE, FACE | {"label": "cup"}, FACE | {"label": "facial hair"}, point])
+    (label,), (message,) = load_labels(tmp_path)
+    assert label.mask().any() and "a.json: the shapes labelled 'cup', 'facial hair';" in message
+
+
+def test_a_file_in_gbk_is_told_its_cause(tmp_path):
+    with pytest.raises(AfsError, match=r"not UTF-8.*GBK"):
+        Label.load(labelme(tmp_path, [FACE | {"description": "人脸"}], "gbk"))

@@ -7,6 +7,7 @@ import pytest
 import torch
 from PIL import Image
 
+import afs
 from afs.cli import main
 from afs.demo import PORTRAITS, sample_model
 from afs.errors import AfsError
@@ -19,7 +20,7 @@ from afs.media.reader import open_media
 from afs.media.verify import verify
 from afs.methods.guided import GuidedDrawer
 from afs.swap.blend import blend
-from afs.swap.pipeline import swap
+from afs.swap.pipeline import swap, swap_by_each
 from afs.swap.threads import ahead
 from afs.training.train import create_pair, train
 from afs.warp.appearance import Appearance
@@ -131,6 +132,21 @@ def test_the_demo_writes_a_marked_clip_and_picture(tmp_path):
     assert main(["demo", "--out", str(tmp_path), "--seconds", "0.5"]) == 0
     for marks in map(verify, (tmp_path / "demo.mp4", tmp_path / "demo-before-after.png")):
         assert (marks.watermark, marks.c2pa) == (True, "valid")
+
+
+def test_the_demo_replaces_no_file_of_the_users(tmp_path, capsys):
+    (tmp_path / "demo.mp4").write_text("kept")
+    assert main(["demo", "--out", str(tmp_path)]) == 1
+    assert "the demo did not make it" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_the_parts_of_a_file_that_are_left_out_are_named(pair, short_clip, ffmpeg, tmp_path):
+    ffmpeg("-i", short_clip, "-t", 0.2, "-map", "0:v", "-map", "0:v", clip := tmp_path / "two.mp4")
+    note = "Left out of the result: 1 other video track."
+    assert note in afs.load(pair.folder).swap(clip, consent=True, method="warp").notes
+    outs = {"warp": tmp_path / "out.mp4"}
+    assert note in swap_by_each(pair, open_media(clip), pair.target, outs, lambda _: None, consent=True).notes
 
 
 def test_a_stage_run_ahead_keeps_its_order_and_passes_on_its_error():
