@@ -29,7 +29,7 @@ class Strength:
     gain: float  # ... times up to this where the texture is heavy
 
 
-STILL = Strength(plain=(0.4, 0.4), textured=700, gain=3)  # 0.4 moves one pixel in five, by one level
+STILL = Strength(plain=(0.375, 0.375), textured=700, gain=3)  # 0.375 moves one pixel in six, by one level
 FRAME = Strength(plain=(0.65, 0.45), textured=550, gain=2.5)  # it is compressed at once, but can be averaged
 SIDES = (480, 900)  # pixels: a small picture's mean side, and a large one's
 LIGHT = (1.1, 1.9)  # the range of strengths in light texture
