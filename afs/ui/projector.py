@@ -40,7 +40,7 @@ def build(app: gr.Blocks) -> None:
         except AfsError:
             return _INVITATION.render(title="No study", problem="Open this view from the Results page"), ""
         raters = attendance(study)
-        line = f"Raters so far: {raters.begun}. Finished: {raters.finished}."
+        line = f"Raters so far:&nbsp;{raters.begun}. Finished:&nbsp;{raters.finished}."
         line = f'<p style="text-align: center; font-weight: 600; font-size: clamp(1.2rem, 5vmin, 3rem)">{line}</p>'
         try:
             if not study.is_open:

@@ -75,7 +75,7 @@ def _quoted(study: Study) -> str:
 
 def _notice() -> gr.Markdown:
     """A line for the answer to a click, beside its button."""
-    return gr.Markdown(latex_delimiters=[], elem_classes="afs-notice")
+    return gr.Markdown(latex_delimiters=[])
 
 
 class _Page:
@@ -100,6 +100,7 @@ class _Page:
                 self.title = gr.Textbox(label="Title, shown to raters", placeholder=TITLE, max_length=TEXT_LENGTH)
                 self.contact = gr.Textbox(label="Whom raters can ask", max_length=TEXT_LENGTH)
             self.consent = gr.Checkbox(label=STATEMENT)
+            self.not_made = _notice()
             with gr.Row():
                 self.make = gr.Button("Make the study", variant="primary")
                 self.make_sample = gr.Button("Make one from the sample")
@@ -119,7 +120,13 @@ class _Page:
             with gr.Row(visible=False) as self.downloads:
                 self.savers = {name: gr.Button(f"Download {name}", size="md") for name in DOWNLOADS}
             with gr.Accordion("Comments", open=False, visible=False) as self.with_comments:
-                self.comments = gr.Dataframe(headers=["Stimulus", "Comment"], wrap=True, interactive=False, buttons=[])
+                self.comments = gr.Dataframe(
+                    headers=["Stimulus", "Comment"],
+                    column_widths=["35%", "65%"],
+                    wrap=True,
+                    interactive=False,
+                    buttons=[],
+                )
             with gr.Accordion("Completion codes", open=False, visible=False) as self.with_codes:
                 gr.Markdown("No table or download links a code to its answers.")
                 self.codes = gr.Dataframe(headers=["Code", "Sitting"], interactive=False)
@@ -139,7 +146,7 @@ class _Page:
         is_slow: bool = False,
     ) -> Any:
         """Run `action` on the values of `inputs`. A refusal is written in `notice`, and leaves the page as it is."""
-        notices = [self.notice, self.answer, self.new_key, self.refusal]
+        notices = [self.not_made, self.notice, self.answer, self.new_key, self.refusal]
 
         def listener(values: dict, request: gr.Request) -> Updates:
             try:
@@ -295,8 +302,8 @@ def build(app: gr.Blocks, is_owner: Callable[[gr.Request], bool], refresh: Seque
     page.listen([app.load, *refresh], page.load, page.notice)
     page.listen([page.choice.input], page.choose, page.notice, page.choice)
     page.listen([page.open.click, page.key.submit], page.open_by_key, page.notice, page.key)
-    page.listen([page.make.click], page.create, page.notice, page.upload, page.consent, *texts, is_slow=True)
-    page.listen([page.make_sample.click], page.create, page.notice, *texts, is_slow=True)
+    page.listen([page.make.click], page.create, page.not_made, page.upload, page.consent, *texts, is_slow=True)
+    page.listen([page.make_sample.click], page.create, page.not_made, *texts, is_slow=True)
     page.listen([page.refresh.click], page.show_again, page.answer)
     page.listen([page.close.click], partial(page.set_open, False), page.answer)
     page.listen([page.reopen.click], partial(page.set_open, True), page.answer)

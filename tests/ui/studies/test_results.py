@@ -39,6 +39,7 @@ def test_a_study_is_made_once_outlives_a_reload_and_leaves_nothing(page, server,
     upload(page, stills)
     page.get_by_label("Title, shown to raters").fill(MARKUP)
     press(page, "Make the study")
+    expect(page.get_by_text("Consent is needed")).to_be_in_viewport()
     expect(page.get_by_text("Consent is needed")).not_to_contain_text("--consent")
     expect(page.get_by_text("Error", exact=True)).to_have_count(0)
     page.get_by_label("Everyone shown is an adult").check()
