@@ -13,7 +13,9 @@ import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
-from segmenter_data import cutouts, faces
+from portrait_labels import COVERED_IN_BENCHMARK
+from segmenter_data import cutouts, faces, hull
+from segmenter_wild import FEATURES, london_views, photographed
 from split import BENCHMARK, clip_people
 
 from afs.annotate.labels import Label, load_labels
@@ -24,6 +26,7 @@ from afs.faces.mesh import outline_mask
 from afs.media.frame import Frame
 from afs.media.reader import open_media
 from afs.segment.adapt import adapt
+from afs.segment.beard import KEEP, full_beard
 from afs.segment.evaluate import score, summarise
 from afs.segment.examples import Example, labelled_examples, to_bytes
 from afs.segment.inputs import SIZE
@@ -58,6 +61,17 @@ def held_out(data: Path) -> list[Example]:
             add(scene := Scene(face, rng), occluders)
             covered.append(Example(scene.image, face.points, cv2.subtract(face.truth, scene.hidden), known, name))
     return covered
+
+
+def uncovered(data: Path) -> list[Example]:
+    """Held-out faces in hard light or at an angle, labelled from the brows to the chin, where nothing covers them."""
+    sets = {"portraits": sorted((data / "photos/portraits").glob("*.jpg")), "views": london_views(data, reserved=True)}
+    return [
+        Example(image, points, to_bytes(outline_mask(points, SIZE)), to_bytes(hull(points, FEATURES)), group)
+        for group, paths in sets.items()
+        for image, points, name in photographed(paths)
+        if name not in COVERED_IN_BENCHMARK
+    ]
 
 
 def drifted(examples: list[Example]) -> list[Example]:
@@ -112,6 +126,9 @@ def main(data: Path, weights: Path | None = None) -> None:
     covered = held_out(data)
     show("Held out", summarise(score(segmenter, covered), ("tone", "group")))
     show("Held out, drifting landmarks", summarise(score(segmenter, drifted(covered))))
+    show("Uncovered", summarise(score(segmenter, uncovered(data)), ("group",))[["faces", "face_found"]])
+    photos = sorted((data / "photos/portraits").glob("*.jpg")) + london_views(data, reserved=True)
+    print("Full beards:", [name for image, points, name in photographed(photos) if full_beard(image, points) > KEEP])
     with tempfile.TemporaryDirectory() as folder:
         show("Swept", summarise(score(segmenter, swept(data, Path(folder))), ("group",)))
         labels = demo_labels(Path(folder))

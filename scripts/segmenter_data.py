@@ -9,6 +9,7 @@ from split import clip_people, london_people
 
 from afs.faces.align import alignment, crop
 from afs.faces.find import MeshFinder
+from afs.faces.landmarks import AROUND_EYES
 from afs.faces.mesh import fill, outline_mask, silhouette
 from afs.media.reader import open_media
 from afs.segment.drawn import premultiply
@@ -70,7 +71,7 @@ def example(image: np.ndarray, points: np.ndarray, name: str) -> tuple[Example, 
     else:
         uncertain |= dilate(hair & (grey < 0.6 * np.median(grey[core])), 1)
     if name in GLASSES:
-        uncertain |= dilate(hull(points, [21, 251, 454, 425, 205, 234]), 2)
+        uncertain |= dilate(hull(points, AROUND_EYES), 2)
     return Example(image, points, to_bytes(outline), to_bytes(~uncertain), name), around
 
 

@@ -17,6 +17,7 @@ OUTLINE = [10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 
 LIPS = ([78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308], [78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308])
 EYES = (([33, 246, 161, 160, 159, 158, 157, 173, 133], [33, 7, 163, 144, 145, 153, 154, 155, 133]),
         ([263, 466, 388, 387, 386, 385, 384, 398, 362], [263, 249, 390, 373, 374, 380, 381, 382, 362]))
+AROUND_EYES = [21, 251, 454, 425, 205, 234]  # the corners of the area in which glasses lie
 # Eye corners, nose and temples: they do not move with expression.
 RIGID = [33, 133, 362, 263, 168, 6, 197, 195, 5, 4, 1, 127, 356, 234, 454, 10, 151]
 # The nearest of these landmarks to each of the 68 that 2DFAN and most papers use.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from afs.segment.examples import Example
-from afs.segment.expressions import apply_gain, make_up, open_mouth, relight, shut_eyes, wrinkle
+from afs.segment.expressions import apply_gain, hard_light, make_up, open_mouth, relight, shut_eyes, wrinkle
 from afs.segment.hands import noise
 from afs.segment.inputs import SIZE
 from afs.segment.occlude import Occluders, Scene, occlude
@@ -28,6 +28,8 @@ def augmented(
     for paint, probability in ((wrinkle, 0.3), (make_up, 0.15), (relight, 0.3)):
         scene.image = paint(scene.image, face.points, rng) if rng.random() < probability else scene.image
     occlude(scene, occluders)
+    if rng.random() < 0.12:
+        scene.image = hard_light(scene.image, rng)
     hidden = cv2.convertScaleAbs(scene.hidden, alpha=1.25)  # a blurred edge counts as covered
     masks = cv2.merge([cv2.subtract(face.truth, hidden), cv2.max(face.known, hidden)])
 

@@ -1,4 +1,4 @@
-"""Synthetic hair, glasses and objects. Each is premultiplied RGBA, uint8 (SIZE, SIZE, 4), at the scale of a crop."""
+"""Synthetic hair and objects. Each is premultiplied RGBA, uint8 (SIZE, SIZE, 4), at the scale of a crop."""
 
 import cv2
 import numpy as np
@@ -30,7 +30,8 @@ def draw_hair(rng: np.random.Generator) -> np.ndarray:
     canvas = blank()
     time = np.linspace(0, 1, 14)[:, None, None]
     colour = HAIR[rng.choice(len(HAIR), p=[0.25, 0.25, 0.2, 0.1, 0.12, 0.08])] * rng.uniform(0.7, 1.2)
-    fringe = rng.random() < 0.45
+    colour = object_colour(rng) if rng.random() < 0.08 else colour  # dyed
+    fringe = rng.random() < 0.55
     parting = rng.uniform(40, 88)
     sweep = rng.normal(0, 12)
     wave = rng.exponential(0.8)
@@ -52,38 +53,6 @@ def draw_hair(rng: np.random.Generator) -> np.ndarray:
     return canvas
 
 
-def draw_glasses(rng: np.random.Generator, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Frames that fit the face at `points`, and the mask of their lenses. Dark lenses are part of the frames."""
-    # Drawn at twice the size, so that wire frames are smooth.
-    at = points[:, :2] * SIZE * 2
-    fine = np.zeros((2 * SIZE, 2 * SIZE, 4), np.uint8)
-    lenses = np.zeros((SIZE, SIZE), np.uint8)
-    colour = object_colour(rng) * 0.8
-    width = rng.choice([1, 1, 2, 2, 3, 4, 6, 8])
-    eyes = at[[33, 133]].mean(0), at[[263, 362]].mean(0)
-    half = np.linalg.norm(eyes[1] - eyes[0]) * rng.uniform(0.37, 0.46) * np.array([1, rng.uniform(0.5, 0.95)])
-    circle = np.c_[np.cos(CIRCLE_ANGLES), np.sin(CIRCLE_ANGLES)]
-    squareness = rng.uniform(0.45, 1)
-    drop = rng.normal(4, 4)
-    dark = rng.random() < 0.15
-    half_rim = rng.random() < 0.15
-    tint = rng.uniform(5, 50) + rng.uniform(0, 20, 3)
-    taper = rng.uniform(0, 0.15)
-    inner = []
-    for eye, side, temple in zip(eyes, (-1, 1), (127, 356), strict=True):
-        shape = np.sign(circle) * np.abs(circle) ** squareness
-        shape[:, 0] *= side * (1 - taper * shape[:, 1])
-        rim = eye + (2 * side, drop) + shape * half  # it starts at the outer edge and turns downwards
-        cv2.fillPoly(lenses, [fixed_point(rim / 2)], 255, cv2.LINE_AA, SHIFT)
-        if dark:
-            cv2.fillPoly(fine, [fixed_point(rim)], [*tint.tolist(), 255], cv2.LINE_AA, SHIFT)
-        stroke(fine, rim[19:] if half_rim else rim, colour, width, not half_rim)
-        stroke(fine, np.array([rim[38], at[temple] + (8 * side, -4)]), colour, width)
-        inner.append(rim[22])
-    stroke(fine, np.array([inner[0], (inner[0] + inner[1]) / 2 - (0, 3), inner[1]]), colour, width)
-    return _mottled(rng, cv2.resize(fine, (SIZE, SIZE), interpolation=cv2.INTER_AREA), 0.35), lenses
-
-
 def draw_microphone(rng: np.random.Generator) -> np.ndarray:
     """A ball on a handle or on a headset's thin boom."""
     canvas = blank()
@@ -97,7 +66,7 @@ def draw_microphone(rng: np.random.Generator) -> np.ndarray:
         for size in range(radius, 0, -2):
             tone = (colour * (1.2 - 0.7 * (size / radius) ** 2)).clip(0, 255)
             cv2.circle(canvas, (64, 28), size, [*tone.tolist(), 255], -1, cv2.LINE_AA)
-    return _mottled(rng, canvas, 0.25)
+    return mottled(rng, canvas, 0.25)
 
 
 def draw_shape(rng: np.random.Generator) -> np.ndarray:
@@ -112,7 +81,7 @@ def draw_shape(rng: np.random.Generator) -> np.ndarray:
     alpha = cv2.fillPoly(np.zeros((SIZE, SIZE), np.uint8), [fixed_point(corners)], 255, cv2.LINE_AA, SHIFT)
     mix = (0.5 + noise(rng, int(rng.integers(2, 24)), SIZE) * rng.choice([0.0, 0.2, 3.0])).clip(0, 1)[..., None]
     texture = (object_colour(rng) * mix + object_colour(rng) * (1 - mix)).astype(np.uint8)
-    return _mottled(rng, premultiply(np.dstack([texture, alpha])), 0.12)
+    return mottled(rng, premultiply(np.dstack([texture, alpha])), 0.12)
 
 
 def draw_rod(rng: np.random.Generator) -> np.ndarray:
@@ -135,13 +104,13 @@ def draw_rod(rng: np.random.Generator) -> np.ndarray:
         cv2.fillPoly(canvas, [fixed_point(part)], [*colour.tolist(), 255], cv2.LINE_AA, SHIFT)
         if rng.random() < 0.5:
             stroke(canvas, part[: len(part) // rng.integers(1, 3)], (colour * rng.uniform(0.3, 1.5)).clip(0, 255))
-    return _mottled(rng, canvas, 0.5)
+    return mottled(rng, canvas, 0.5)
 
 
 def premultiply(rgba: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA)
 
 
-def _mottled(rng: np.random.Generator, canvas: np.ndarray, strength: float) -> np.ndarray:
+def mottled(rng: np.random.Generator, canvas: np.ndarray, strength: float) -> np.ndarray:
     gain = 1 + rng.uniform(0, strength) * noise(rng, int(rng.choice([4, 12, 80])), SIZE)
     return cv2.multiply(canvas, cv2.merge([gain, gain, gain, np.ones_like(gain)]), dtype=cv2.CV_8U)

@@ -58,6 +58,13 @@ def relight(image: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> 
     return apply_gain(image, 1 + rng.uniform(0.05, 0.3) * patch)
 
 
+def hard_light(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Put a part of the picture in deep shadow, or in the light of a coloured lamp."""
+    shaded = 0.5 + 0.5 * np.tanh(noise(rng, int(rng.integers(2, 4)), SIZE) * rng.uniform(1.5, 12))
+    gain = rng.uniform(0.25, 0.9) * rng.lognormal(0, rng.choice([0.05, 0.3]), 3)
+    return cv2.blendLinear(cv2.transform(image, np.diag(gain)), image, shaded, 1 - shaded)
+
+
 def shut_eyes(face: Example, rng: np.random.Generator) -> Example:
     """Paint closed eyelids and lashes, and move the landmarks to match."""
     image = face.crop.copy()
@@ -75,7 +82,7 @@ def shut_eyes(face: Example, rng: np.random.Generator) -> Example:
 def open_mouth(face: Example, rng: np.random.Generator) -> Example:
     """Warp the jaw down, paint the inner mouth, and move the landmarks and masks to match."""
     lip = face.points[LIPS[1], :2]
-    drop = rng.uniform(0.03, 0.11)
+    drop = rng.uniform(0.015, 0.11)
     x, y = cv2.split(pixel_centres(SIZE))
     across = (2 * (x[0] - lip[:, 0].mean()) / max(np.ptp(lip[:, 0]), 0.05)).astype(np.float32)
     below = y - np.interp(x[0], np.sort(lip[:, 0]), lip[:, 1]).astype(np.float32) + 0.004

@@ -12,6 +12,7 @@ from afs.annotate.labelme import UNREADABLE_IMAGE
 from afs.errors import AfsError
 from afs.segment import drawn
 from afs.segment.examples import Example
+from afs.segment.glasses import draw_glasses
 from afs.segment.hands import SKIN, draw_hand, noise
 from afs.segment.inputs import SIZE
 
@@ -126,12 +127,19 @@ class Scene:
 
     def finger_on_lips(self, occluders: Occluders) -> None:
         """A hard case: a finger along the mouth resembles a lip."""
-        angle = self.rng.choice([-1, 1]) * self.rng.normal(85, 15)
-        self.cover(
-            self.skin_coloured(
-                self.place(pick(self.rng, occluders.hands), angle, self.rng.uniform(0.75, 1.1), 0.3, on=UPPER_LIP)
-            )
-        )
+        rng = self.rng
+        hand = pick(rng, occluders.hands)
+        hand = hand[max(0, hand[..., 3].any(1).argmax() - 2) :]  # from the fingertips down
+        layer = self.place(hand, rng.choice([-1, 1]) * rng.normal(85, 15), rng.uniform(0.7, 1.1), 0.2, on=UPPER_LIP)
+        x, y = (self.face.points[UPPER_LIP, :2] * SIZE).clip(0, SIZE - 1).tolist()
+        rows, columns = np.indices((SIZE, SIZE), np.float32)
+        if (on_lip := layer[:, int(x), 3] > 127).any():  # the uppermost finger takes the lip's place
+            rows += float(on_lip.argmax() - y - rng.normal(0, 3))
+        if rng.random() < 0.6:  # the hand comes from below, and the fingers arch over the mouth
+            aside = np.abs(columns - x - rng.normal(0, 5))
+            rows -= rng.uniform(0.4, 1.6) * (aside - rng.uniform(0, 14)).clip(0) ** 2 / (aside + 6)
+        layer = cv2.remap(layer, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        self.cover(self.skin_coloured(layer), 0.85)
 
     def real_hand(self, occluders: Occluders) -> None:
         sprite = pick(self.rng, occluders.real_hands or occluders.hands)
@@ -168,22 +176,24 @@ class Scene:
         self.cover(tinted(layer, (self.face.skin / 160) ** 0.5 * rng.lognormal(rng.normal(0, 0.2), 0.05, 3)), 0.4)
 
     def glasses(self, occluders: Occluders) -> None:
-        frames, lenses = drawn.draw_glasses(self.rng, self.face.points)
-        glare = (self.rng.normal(0, 0.06) + self.rng.uniform(0, 0.12) * noise(self.rng, 12, SIZE)) * lenses
+        frames, lenses = draw_glasses(self.rng, self.face.points)
+        glare = (self.rng.normal(0, 0.06) + self.rng.exponential(0.08) * noise(self.rng, 12, SIZE)) * lenses
         self.image = cv2.add(self.image, cv2.cvtColor(glare * 0.6, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
-        self.cover(frames, 0.3)
-        self.hidden = cv2.add(self.hidden, self.hidden)  # a wire thinner than a pixel still counts
+        frames = tinted(frames, (self.face.skin / 160) ** self.rng.uniform(0, 0.7))
+        opacity = min(1, self.rng.uniform(0.5, 1.7))  # clear plastic, or a wire far thinner than a pixel
+        self.cover(cv2.convertScaleAbs(frames, alpha=opacity), 0.5)
+        self.hidden = cv2.convertScaleAbs(self.hidden, alpha=1.6 / opacity)
 
 
 # From back to front, with the probability of each.
 OCCLUSIONS: tuple[tuple[Callable[[Scene, Occluders], None], float], ...] = (
-    (Scene.glasses, 0.13),
+    (Scene.glasses, 0.2),
     (Scene.hair, 0.18),
     (Scene.own_skin, 0.04),
-    (Scene.drawn_hand, 0.32),
-    (Scene.finger_on_lips, 0.08),
+    (Scene.drawn_hand, 0.26),
+    (Scene.finger_on_lips, 0.16),
     (Scene.real_hand, 0.13),
-    (Scene.thing, 0.38),
+    (Scene.thing, 0.33),
 )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from afs.nets.segmenter import AmazingSeg, joint_loss
 from afs.segment.augment import augmented
@@ -15,6 +16,7 @@ from afs.segment.occlude import Occluders
 from afs.training.loop import Task
 
 OCCLUDED_WEIGHT = 1.5  # in the loss: swapping over a finger is worse than leaving a pixel of face unswapped
+EDGE_WEIGHT = 3.0  # times a pixel's difference from the mask around it; without it, thin frames hardly count
 
 
 class SegTask(Task):
@@ -59,4 +61,5 @@ class SegTask(Task):
         truth, known = (torch.from_numpy(np.stack(masks)).to(device).permute(3, 0, 1, 2).contiguous() / 255)[:, :, None]
         outline = inputs[:, 3:4]
         weight = known * outline * (OCCLUDED_WEIGHT + (1 - OCCLUDED_WEIGHT) * truth)
+        weight *= 1 + EDGE_WEIGHT * (truth - functional.avg_pool2d(truth, 5, 1, 2)).abs()
         return joint_loss(self.network(inputs), truth, weight)

@@ -31,7 +31,7 @@ class SegmenterPreset:
 
 SEGMENTER_PRESETS = {
     "tune": SegmenterPreset(None, 8, Schedule(seconds=60, rate=3e-4)),
-    "small": SegmenterPreset("small", 12, Schedule(steps=21_000, rate=3e-3)),  # the shipped weights
+    "small": SegmenterPreset("small", 12, Schedule(steps=21_000, rate=3e-3)),  # the shipped weights' first stage
     # The schedule is section 4.2's. The input, data and pixel weights are ours: docs/segmenter.md lists them.
     "paper": SegmenterPreset("paper", 4, Schedule(steps=300_000, rate=1e-4, betas=(0.9, 0.999), decay="paper")),
 }

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from afs.faces.aligned import AlignedFace
-from afs.faces.extract import BATCH, Masker
+from afs.faces.extract import BATCH, Masker, outline_masker
 from afs.media.frame import Frame
+from afs.segment.beard import BeardKeeper
 from afs.swap.targets import TrackedTargets
 
 STILL = 8.0  # grey levels; where a pixel changed by less, its mask is averaged with the previous frame's
@@ -33,16 +34,20 @@ def faces_of(batch: FrameBatch, target: int) -> list[AlignedFace]:
 
 
 def mask(batches: Iterable[FrameBatch], masker: Masker, target: int) -> Iterator[FrameBatch]:
-    """Set the `visible` mask of one target's faces, smoothed over time where the picture does not change."""
+    """Set the `visible` mask of one target's faces, smoothed over time where the picture does not change.
+
+    A full beard is taken out of the mask, unless the model has no segmenter.
+    """
     previous = None
+    beard = None if masker is outline_masker else BeardKeeper()
     for batch in batches:
         if faces := faces_of(batch, target):
             masks = masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces]))
             for face, visible in zip(faces, masks, strict=True):
-                face.visible = visible
+                face.visible = beard.without(visible, face.small, face.points) if beard else visible
                 if previous:
                     change = cv2.cvtColor(cv2.absdiff(face.small, previous.small), cv2.COLOR_RGB2GRAY)
                     stillness = (1 - cv2.blur(change.astype(np.float32), (7, 7)) / STILL).clip(0)
-                    face.visible = visible + 0.8 * stillness * (previous.visible - visible)
+                    face.visible = face.visible + 0.8 * stillness * (previous.visible - face.visible)
                 previous = face
         yield batch
