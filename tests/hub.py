@@ -9,6 +9,7 @@ import pytest
 from huggingface_hub import constants
 
 from afs.downloads import DOWNLOADS, RESTRICTED
+from afs.faces.identity import default_recogniser
 from afs.files import copy_file
 
 
@@ -51,6 +52,7 @@ class Hub(ThreadingHTTPServer):
 @pytest.fixture
 def hub(tmp_path_factory, private_home, monkeypatch):
     """The hub's client talks only to this server, and afs has a new home that holds only the face models."""
+    default_recogniser()  # it is loaded once in a process, and this server does not have it
     home = tmp_path_factory.mktemp("home")
     for file in (private_home / "downloads").iterdir():
         copy_file(file, home / "downloads" / file.name)

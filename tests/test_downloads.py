@@ -169,12 +169,14 @@ def test_the_command_fills_a_folder_for_another_machine_and_says_what_it_lacks(t
 
     monkeypatch.setattr("afs.faces.fan.fetch_weights", refuse)
     monkeypatch.delitem(downloads.DOWNLOADS, "vgg16.safetensors")
-    monkeypatch.setattr(downloads, "_from_hub", refuse)
+    from_hub = downloads._from_hub
+    monkeypatch.setattr(downloads, "_from_hub", lambda file: from_hub(file) if "dinov2" in file.origin else refuse())
     assert main(["download", "--to", str(tmp_path)]) == 0
     assert "optional, for --finder fan: no network" in capsys.readouterr().err
     assert {path.name for path in tmp_path.iterdir()} == {
         "blazeface.tflite",
         "demo.mp4",
+        "dinov2.safetensors",
         "facemesh.tflite",
         "iris.tflite",
     }

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from PIL import Image
 
 from afs.errors import AfsError
-from afs.faces.align import alignment, crop
+from afs.faces.align import resize
 from afs.faces.find import MeshFinder
-from afs.faces.landmarks import extent
-from afs.faces.lineup import numbered_faces
+from afs.faces.identity import Identifier
+from afs.faces.lineup import everybody
+from afs.faces.recognise import own_recogniser
 from afs.media.reader import MediaInput, open_media
 
 PICTURE_SIZE = 160
@@ -38,15 +39,10 @@ def find_people(target: MediaInput, *, start: float | None = None, end: float | 
         AfsError: If no face is found.
     """
     media = open_media(target).trimmed(start, end)
-    if not (people := numbered_faces(media, MeshFinder())):
+    if not (people := everybody(media, MeshFinder(), Identifier(own_recogniser()))):
         raise AfsError(f"{media.path}: no face found")
-    largest = max(people.faces, key=lambda points: extent(points)[1])
+    largest = max(people, key=lambda person: person.opening_size)
     return [
-        FoundPerson(
-            number,
-            Image.fromarray(crop(people.frame, alignment(points), PICTURE_SIZE)),
-            people.frame.time,
-            points is largest,
-        )
-        for number, points in enumerate(people.faces, 1)
+        FoundPerson(number, Image.fromarray(resize(one.views[0].image, PICTURE_SIZE)), min(one.times), one is largest)
+        for number, one in enumerate(people, 1)
     ]

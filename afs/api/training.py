@@ -61,7 +61,7 @@ def train(
         method: By default, the preset's. "warp" needs no training.
         preset: "quick", "studio", "paper", or a `Preset`.
         parts: Custom blocks and losses.
-        face: The target's number from the left, counting from 1. By default, the largest face.
+        face: The target's number, as `afs.find_people` gives it. By default, the person whom most files show.
         source_face: The same for the source.
         resume: Continue the model in `out`, with its own faces and settings. If there is none, make it.
         base: A base model's folder, True for the shipped weights where they fit, or False for random weights.

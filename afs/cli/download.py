@@ -12,7 +12,7 @@ from afs.errors import AfsError
 from afs.methods.registry import published_methods
 
 FAN = "S3FD and 2DFAN"
-OPTIONAL = {"sface.onnx": "the paper preset and the ID measure", FAN: "--finder fan"}
+OPTIONAL = {"sface.onnx": "telling people apart better, the paper preset and the ID measure", FAN: "--finder fan"}
 
 
 def register(commands: Commands) -> None:

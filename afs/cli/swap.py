@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
         type=count,
         action="append",
         metavar="N",
-        help="swap the Nth face from the left, not the trained target; give it once for each model",
+        help="swap person N (from the left, then late entrants), not the trained target; once for each model",
     )
     parser.add_argument("--start", type=float, metavar="SECONDS", help="where in the clip the result begins")
     parser.add_argument("--end", type=float, metavar="SECONDS", help="where it ends")

@@ -22,8 +22,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--steps", type=count, metavar="N", help="the same in steps, which repeats exactly")
     methods = f"{', '.join(own_methods())}; default: {DEFAULT_METHOD}, or {PRESETS['paper'].method} with --preset paper"
     parser.add_argument("--method", metavar="NAME", help=methods)
-    parser.add_argument("--face", type=count, metavar="N", help="the target is the Nth face from the left, from 1")
-    parser.add_argument("--source-face", type=count, metavar="N", help="likewise for the source; default: the largest")
+    parser.add_argument("--face", type=count, metavar="N", help="the target: from the left, then late entrants")
+    parser.add_argument("--source-face", type=count, metavar="N", help="likewise; default: whom most files show")
     parser.add_argument(
         "--no-segmenter",
         dest="segmenter",

@@ -1,6 +1,7 @@
 """The paper's face finder (section 4.1): S3FD detects faces, and 2DFAN places 68 landmarks on each. Slow on a CPU."""
 
 import warnings
+from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
 from pickle import UnpicklingError
@@ -61,7 +62,7 @@ class FanFinder:
                 f"{weights_folder()}: {FILES} did not load; if a download broke off, delete them and try again"
             ) from error
 
-    def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
+    def find(self, frame: Frame, small: bool = True, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
         return sorted(self._faces(frame, None), key=lambda face: face[:, 0].mean())
 
     def follow(self, frame: Frame, points: np.ndarray) -> np.ndarray | None:

@@ -1,7 +1,8 @@
 """The default face finder: BlazeFace detects faces, and FaceMesh places 468 landmarks on each."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Protocol
 
 import cv2
@@ -16,21 +17,25 @@ DETECTOR_SIZE = 128
 MESH_SIZE = 192
 SMALLEST_TILE = 240  # pixels; the detector needs a face to fill a sixth of its tile
 MESH_MARGIN = 1.5  # side of FaceMesh's crop, relative to the face's
+TURNED_PENALTY = 0.4  # subtracted from the logit of a face that is not upright
 ANCHORS = np.array(
     [((x + 0.5) / n, (y + 0.5) / n) for n, k in ((16, 2), (8, 6)) for y in range(n) for x in range(n) for _ in range(k)]
 )
 _LOADING = threading.Lock()  # OpenCV fills its table of TFLite operators on first use, and two threads would race
 
+Detection = tuple[float, np.ndarray, np.ndarray, float]  # logit, centre, eye line and side
+
 
 class Finder(Protocol):
     """A detector with its landmark network. One thread uses one finder."""
 
-    def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
+    def find(self, frame: Frame, small: bool = True, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
         """Detect every face in a frame.
 
         Args:
             frame: The image to search.
-            small: Whether to search for very small faces too, which is slower.
+            small: Whether to search for very small faces too, and for those that are not upright, which is slower.
+            known: The landmarks of faces that need not be found again. Leaving them out saves time.
 
         Returns:
             Each face's landmarks, (468, 3) in pixels, from left to right.
@@ -62,10 +67,10 @@ class MeshFinder:
         self._detector = load_tflite("blazeface.tflite")
         self._mesh = load_tflite("facemesh.tflite")
 
-    def find(self, frame: Frame, small: bool = True) -> list[np.ndarray]:
+    def find(self, frame: Frame, small: bool = True, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
         for _, centre, eye_line, side in sorted(self._detect(frame.rgb(), small), key=lambda found: -found[0]):
-            if any(same_place(face, centre + np.array([[-side], [side]]) / 2) for face in faces):
+            if any(same_place(face, centre + np.array([[-side], [side]]) / 2) for face in [*known, *faces]):
                 continue
             rough, _ = self._landmarks(frame, centre, eye_line, side)
             points, presence = self._refine(frame, rough)
@@ -93,14 +98,15 @@ class MeshFinder:
         points, presence = run_tflite(self._mesh, crop(frame, to_crop, MESH_SIZE), 0, 255)
         return to_crop.inverse()(points.reshape(468, 3) / MESH_SIZE), presence.item()
 
-    def _detect(self, image: np.ndarray, small: bool) -> Iterator[tuple[float, np.ndarray, np.ndarray, float]]:
-        """Logit, centre, eye line and side of each detection, in tiles that halve in size."""
+    def _detect(self, image: np.ndarray, small: bool) -> Iterator[Detection]:
+        """The detections in tiles that halve in size."""
         height, width = image.shape[:2]
         side = max(height, width)
         sides = [
             side / 2**level for level in range(4 if small else 2) if level == 0 or side / 2**level >= SMALLEST_TILE
         ]
-        for tile in sides:
+        for level, tile in enumerate(sides):
+            turns = range(4 if small and level < 2 else 1)
             zoom = DETECTOR_SIZE / tile
             shape = (max(1, round(width * zoom)), max(1, round(height * zoom)))
             scaled = cv2.resize(image, shape, interpolation=cv2.INTER_AREA)
@@ -108,12 +114,18 @@ class MeshFinder:
             for y in _tile_offsets(scaled.shape[0]):
                 for x in _tile_offsets(scaled.shape[1]):
                     view = scaled[y : y + DETECTOR_SIZE, x : x + DETECTOR_SIZE]
-                    boxes, logits = run_tflite(self._detector, view, 127.5, 127.5)
-                    boxes = boxes.reshape(-1, 16)
-                    logits = logits.ravel()
-                    for i in np.flatnonzero(logits > 0):
-                        centre = (boxes[i, :2] + ANCHORS[i] * DETECTOR_SIZE + (x, y)) / zoom
-                        yield logits[i], centre, boxes[i, 6:8] - boxes[i, 4:6], boxes[i, 2] / zoom
+                    for logit, centre, eye_line, size in chain(*(self._detect_in(view, turn) for turn in turns)):
+                        yield logit, np.add(centre, (x, y)) / zoom, eye_line, size / zoom
+
+    def _detect_in(self, tile: np.ndarray, turns: int) -> Iterator[Detection]:
+        """The detections in one tile after so many quarter turns. BlazeFace finds faces within 45° of upright."""
+        boxes, logits = run_tflite(self._detector, np.ascontiguousarray(np.rot90(tile, turns)), 127.5, 127.5)
+        boxes = boxes.reshape(-1, 16)
+        logits = logits.ravel() - TURNED_PENALTY * bool(turns)
+        back = np.linalg.matrix_power(np.array([[0, 1], [-1, 0]]), turns)
+        for i in np.flatnonzero(logits > 0):
+            centre = (boxes[i, :2] + (ANCHORS[i] - 0.5) * DETECTOR_SIZE) @ back + DETECTOR_SIZE / 2
+            yield logits[i], centre, (boxes[i, 6:8] - boxes[i, 4:6]) @ back, boxes[i, 2]
 
 
 def load_tflite(name: str) -> cv2.dnn.Net:

@@ -12,17 +12,17 @@ from afs.consent import Consent
 from afs.errors import AfsError
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import FaceSet
-from afs.faces.find import make_finder
+from afs.faces.track import why_nobody
 from afs.media.frame import Frame
 from afs.media.reader import Media
 from afs.media.writer import MarkedWriter
 from afs.methods.interface import Drawer
 from afs.methods.load import load_drawer
 from afs.model.folder import Model
-from afs.swap.batches import FrameBatch, align_in_batches, faces_of, mask
+from afs.swap.batches import AlignedFrame, FrameBatch, align_in_batches, faces_of, mask
 from afs.swap.blend import blend
 from afs.swap.exposure import ExposureLog
-from afs.swap.targets import TargetChooser, track_targets
+from afs.swap.targets import track_targets
 from afs.swap.threads import ahead
 
 
@@ -41,7 +41,7 @@ class UnmarkedFrame:
 
     index: int
     original: Frame
-    faces: list[AlignedFace | None]  # one entry for each plan
+    faces: list[list[AlignedFace]]  # for each plan, its target's
     logs: list[ExposureLog]  # for each plan, how well its target has been swapped so far
     results: dict[str, Frame]  # by the name of the output
 
@@ -51,25 +51,24 @@ def unmarked_frames(plans: Sequence[Plan], media: Media) -> Generator[UnmarkedFr
     drawers = [
         {name: load_drawer(plan.model, method, plan.target) for name, method in plan.methods.items()} for plan in plans
     ]
-    finders = [make_finder(plan.model.settings.finder) for plan in plans]
-    choosers: list[TargetChooser] = []
-    for plan in plans:
-        TargetChooser(plan.target, plan.model.settings.load_recogniser(), choosers)
-
-    batches: Iterable[FrameBatch] = ahead(align_in_batches(track_targets(media, finders, choosers)))
+    tracked_frames = track_targets(media, plans[0].model, [plan.target for plan in plans])
+    batches: Iterable[FrameBatch] = ahead(align_in_batches(tracked_frames))
     for number, plan in enumerate(plans):
         batches = mask(batches, plan.model.masker(), number)
     logs = [ExposureLog(media) for _ in plans]
+    face_count = 0
     with closing(ahead(_draw(batches, drawers), depth=8)) as drawn_frames:
-        for index, (original, faces, drawn) in enumerate(drawn_frames):
-            for log, face in zip(logs, faces, strict=True):
-                log.add(original, [face] if face else [], False, index == 0)
-            results = {name: _blend_all(original, pairs) for name, pairs in drawn.items()}
-            yield UnmarkedFrame(index, original, faces, logs, results)
+        for index, (aligned, drawn) in enumerate(drawn_frames):
+            tracked = aligned.tracked
+            face_count = max(face_count, tracked.face_count)
+            for log, faces, in_doubt in zip(logs, aligned.faces, tracked.doubts, strict=True):
+                log.add(tracked.frame, faces, in_doubt, tracked.cut)
+            results = {name: _blend_all(tracked.frame, pairs) for name, pairs in drawn.items()}
+            yield UnmarkedFrame(index, tracked.frame, aligned.faces, logs, results)
     for number, log in enumerate(logs):
         if not log.changed:
             which = f" (model {number + 1} of {len(plans)})" if len(plans) > 1 else ""
-            raise AfsError(f"{media.path}{which}: {log.why_unchanged() or choosers[number].why_nobody()}")
+            raise AfsError(f"{media.path}{which}: {log.why_unchanged() or why_nobody(face_count)}")
 
 
 def write_frames(
@@ -95,8 +94,8 @@ def write_frames(
 
 def _draw(
     batches: Iterable[FrameBatch], drawers: list[dict[str, Drawer]]
-) -> Iterator[tuple[Frame, list[AlignedFace | None], dict[str, list[tuple[AlignedFace, DrawnFace]]]]]:
-    """Yield each frame, its faces, and for each output the faces that were found, with what is drawn over them."""
+) -> Iterator[tuple[AlignedFrame, dict[str, list[tuple[AlignedFace, DrawnFace]]]]]:
+    """Yield each frame, and for each output the faces that were found, with what is drawn over them."""
     for batch in batches:
         drawn = {
             (number, name): iter(draw(found))
@@ -104,10 +103,10 @@ def _draw(
             if (found := faces_of(batch, number))
             for name, draw in own.items()
         }
-        for frame, faces in batch:
-            present = [(number, face) for number, face in enumerate(faces) if face]
+        for frame in batch:
+            present = [(number, face) for number, faces in enumerate(frame.faces) for face in faces]
             pairs = {name: [(face, next(drawn[number, name])) for number, face in present] for name in drawers[0]}
-            yield frame, faces, pairs
+            yield frame, pairs
 
 
 def _blend_all(frame: Frame, pairs: list[tuple[AlignedFace, DrawnFace]]) -> Frame:

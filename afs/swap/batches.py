@@ -1,6 +1,7 @@
-"""From tracked frames to each target's aligned, masked face: the input of every method."""
+"""From tracked frames to each target's aligned, masked faces: the input of every method."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import cv2
@@ -8,29 +9,36 @@ import numpy as np
 
 from afs.faces.aligned import AlignedFace
 from afs.faces.extract import BATCH, Masker, outline_masker
-from afs.media.frame import Frame
+from afs.faces.faceset import MASK_SIZE
+from afs.faces.overlap import hidden_mask
+from afs.faces.track import TrackedFrame
 from afs.segment.beard import BeardKeeper
-from afs.swap.targets import TrackedTargets
 
 STILL = 8.0  # grey levels; where a pixel changed by less, its mask is averaged with the previous frame's
 
-# Frames, each with one entry for each target: their aligned face, or None where they are not found.
-FrameBatch = list[tuple[Frame, list[AlignedFace | None]]]
+
+@dataclass(frozen=True)
+class AlignedFrame:
+    tracked: TrackedFrame
+    faces: list[list[AlignedFace]]  # one for each of `tracked.faces`
 
 
-def align_in_batches(tracked: Iterable[TrackedTargets]) -> Iterator[FrameBatch]:
-    """Align every face that was found, and group the frames into batches."""
+FrameBatch = list[AlignedFrame]
+
+
+def align_in_batches(frames: Iterable[TrackedFrame]) -> Iterator[FrameBatch]:
+    """Align every target's faces, and group the frames into batches."""
     aligned = (
-        (frame, [None if points is None else AlignedFace.of(frame, points) for points in targets])
-        for frame, targets in tracked
+        AlignedFrame(one, [[AlignedFace.of(one.frame, face.smoothed) for face in faces] for faces in one.faces])
+        for one in frames
     )
     while batch := list(islice(aligned, BATCH)):
         yield batch
 
 
 def faces_of(batch: FrameBatch, target: int) -> list[AlignedFace]:
-    """The faces of target number `target` (from 0), in the frames where they are found."""
-    return [face for _, faces in batch if (face := faces[target])]
+    """The faces of target number `target` (from 0) in all the frames."""
+    return [face for frame in batch for face in frame.faces[target]]
 
 
 def mask(batches: Iterable[FrameBatch], masker: Masker, target: int) -> Iterator[FrameBatch]:
@@ -38,16 +46,26 @@ def mask(batches: Iterable[FrameBatch], masker: Masker, target: int) -> Iterator
 
     A full beard is taken out of the mask, unless the model has no segmenter.
     """
-    previous = None
     beard = None if masker is outline_masker else BeardKeeper()
+    previous: dict[int, AlignedFace] = {}  # by track
     for batch in batches:
         if faces := faces_of(batch, target):
-            masks = masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces]))
-            for face, visible in zip(faces, masks, strict=True):
-                face.visible = beard.without(visible, face.small, face.points) if beard else visible
-                if previous:
-                    change = cv2.cvtColor(cv2.absdiff(face.small, previous.small), cv2.COLOR_RGB2GRAY)
-                    stillness = (1 - cv2.blur(change.astype(np.float32), (7, 7)) / STILL).clip(0)
-                    face.visible = face.visible + 0.8 * stillness * (previous.visible - face.visible)
-                previous = face
+            masks = iter(masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces])))
+            for frame in batch:
+                current = {}
+                for tracked, face in zip(frame.tracked.faces[target], frame.faces[target], strict=True):
+                    visible = beard.without(next(masks), face.small, face.points) if beard else next(masks)
+                    face.visible = _steadied(visible, face, previous.get(tracked.sighting.track))
+                    current[tracked.sighting.track] = replace(face)
+                    if fronts := tracked.sighting.fronts:  # to the segmenter, another person's face is face too
+                        face.visible = face.visible * (1 - hidden_mask(tracked.smoothed, fronts, MASK_SIZE))
+                previous = current
         yield batch
+
+
+def _steadied(visible: np.ndarray, face: AlignedFace, previous: AlignedFace | None) -> np.ndarray:
+    if previous is None:
+        return visible
+    change = cv2.cvtColor(cv2.absdiff(face.small, previous.small), cv2.COLOR_RGB2GRAY)
+    stillness = (1 - cv2.blur(change.astype(np.float32), (7, 7)) / STILL).clip(0)
+    return visible + 0.8 * stillness * (previous.visible - visible)

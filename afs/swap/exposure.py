@@ -20,6 +20,7 @@ FULL_OPACITY = 0.9  # below it, the real face shows through
 LEAST_OPACITY = 0.2  # below it, the swap cannot be seen
 FULL_SHARE = 0.25  # of the face that must be uncovered for the frame to count as swapped
 LEAST_SHARE = 0.03
+INSIDE = 0.8  # share of the landmarks
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,6 @@ def _visible_share(face: AlignedFace) -> float:
 
 
 def _is_inside(face: AlignedFace, frame: Frame) -> bool:
-    """Whether the face is clear of the frame's edges. One that is lost at an edge has probably left the picture."""
+    """Whether most of the face is in the frame. One that is lost at an edge has probably left the picture."""
     points = face.to_crop.inverse()(face.points)[:, :2]
-    return bool((points > 0).all() and (points < (frame.width, frame.height)).all())
+    return bool(((points > 0) & (points < (frame.width, frame.height))).all(1).mean() > INSIDE)

@@ -146,7 +146,7 @@ def swap_by_each(
     plan = Plan(model, target, {method: method for method in outs})
 
     def report(frame: UnmarkedFrame) -> None:
-        watch(SwappedFrame(frame.index, frame.original, [face for face in frame.faces if face]))
+        watch(SwappedFrame(frame.index, frame.original, frame.faces[0]))
 
     (swapped,) = _counts(write_frames([plan], media, outs, report, record, overwrite))
     return replace(swapped, file_notes=tuple(media.notes))

@@ -57,7 +57,7 @@ def create_pair(
         preset: Sizes, losses and budget.
         method: The model's own method. By default, the preset's.
         parts: Custom blocks and losses.
-        face: The target's number from the left, counting from 1. By default, the largest face.
+        face: The target's number, as `afs.find_people` gives it. By default, the person whom most files show.
         source_face: The same for the source.
         base: A model to start from, True for the shipped weights where they fit, or False for random weights.
         finder: "facemesh", or "fan" for the paper's S3FD and 2DFAN.

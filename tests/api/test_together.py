@@ -10,8 +10,9 @@ import afs
 from afs.cli import main
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.find import MeshFinder
+from afs.faces.identity import Thresholds, default_recogniser
 from afs.media.frame import Frame
-from afs.swap import _frames, targets
+from afs.swap import _frames
 
 LEFT = np.s_[:200, :256]  # above the label
 RIGHT = np.s_[:200, 256:]
@@ -33,20 +34,11 @@ def test_two_people_exchange_faces_as_each_model_alone_would_swap_them(exchange,
 def test_a_face_goes_to_one_model_only(exchange, both, people, tmp_path, monkeypatch):
     with pytest.raises(afs.AfsError, match=r"model 2 of 2.*looks like"):
         afs.swap_together([exchange[0]] * 2, both, consent=True, out=tmp_path / "out.png")
-    monkeypatch.setattr("afs.faces.likeness.POSSIBLY", 99)  # alone, either model would now accept any face
+    lax = default_recogniser()[0], Thresholds(-2, -2, -2, -2)  # alone, either model would now accept any face
+    monkeypatch.setattr("afs.faces.identity.default_recogniser", lambda: lax)
     with pytest.raises(afs.AfsError, match="model 1 of 2"):
         afs.swap_together(exchange, people[0], consent=True, out=tmp_path / "out.png")
     assert not list(tmp_path.iterdir())
-
-
-def test_trackers_that_drift_onto_one_face_leave_it_to_the_nearer_target(exchange, both):
-    frame = Frame.from_rgb(both)
-    left, right = MeshFinder().find(frame)
-    choosers = []
-    for model in exchange:
-        targets.TargetChooser(model.target, None, choosers)
-    for found, kept in [([left, left], [0, 1]), ([right, right], [1, 0]), ([right, left], [1, 1])]:
-        assert [points is not None for points in targets._without_duplicates(frame, found, choosers)] == kept
 
 
 def test_a_patch_that_overlaps_an_earlier_swap_does_not_undo_it(both):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from afs.faces.mesh import outline_mask
 from afs.media.reader import open_media
 from afs.segment import beard
 from afs.segment.segmenter import Segmenter
-from afs.swap.batches import mask
+from afs.swap.batches import AlignedFrame, mask
 from afs.swap.occluders import covered
 
 CHIN, JAW, UPPER_LIP, MOUTH_CORNERS = 199, [135, 364], 0, [61, 291]
@@ -19,7 +21,8 @@ NOSE_AND_CHEEKS = [4, 5, 195, 50, 101, 205, 280, 330, 425]
 def masked(path, masker=None, number=0):
     frame = next(frame for index, frame in enumerate(open_media(path).frames()) if index == number)
     face = AlignedFace.of(frame, MeshFinder().find(frame, small=False)[0])
-    list(mask([[(frame, [face])]], masker or Segmenter().visible, 0))
+    tracked = SimpleNamespace(faces=[[SimpleNamespace(sighting=SimpleNamespace(track=1, fronts=[]))]])
+    list(mask([[AlignedFrame(tracked, [[face]])]], masker or Segmenter().visible, 0))
     return face
 
 
