@@ -1,8 +1,9 @@
 """Quality on the benchmark pairs, by the scorecard in ../shared/tools.
 
-    python -m benchmarks.quality WORK [--seconds 60] [--methods NAME...] [--pairs grid01:grid10...] [--without PART]
+    python -m benchmarks.quality WORK [--seconds 60 | --steps N] [--methods NAME...] [--pairs grid01:grid10...]
 
-Trains through the command line, so leave the machine idle. What is already in WORK is not done again.
+Trains through the command line, so leave the machine idle for a time budget.
+ What is already in WORK is not done again.
 """
 
 import argparse
@@ -88,7 +89,8 @@ def rebuilt(model: Model, method: str, clip: Path, out: Path) -> dict[str, Any]:
 
 
 def rows(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    options = [f"--no-{part}" for part in args.without] + ["--seconds", args.seconds] * (args.seconds != "default")
+    options = [f"--no-{part}" for part in args.without]
+    options += ["--steps", args.steps] if args.steps else ["--seconds", args.seconds]
     pairs = [pair.split(":") for pair in args.pairs]
     for method in args.methods:
         for source, target in pairs:
@@ -115,7 +117,8 @@ def rows(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--seconds", default="60", help="or: default")
+    parser.add_argument("--seconds", default="60")
+    parser.add_argument("--steps", help="instead of a time, for a machine that is not idle")
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--pairs", nargs="+", default=[":".join(pair) for pair in permutations(BENCHMARK, 2)])
     parser.add_argument("--tables", nargs="*", default=["scorecard", "occlusion", "rebuilding"])
