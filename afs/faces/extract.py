@@ -9,7 +9,7 @@ import numpy as np
 
 from afs.errors import AfsError
 from afs.faces.align import alignment, crop
-from afs.faces.faceset import MASK_SIZE, FaceSet, encode, even_indices
+from afs.faces.faceset import MASK_SIZE, FaceSet, encode, even_indices, stored_size
 from afs.faces.find import Finder, MeshFinder
 from afs.faces.follow import following_step
 from afs.faces.footage import Footage
@@ -123,7 +123,7 @@ class _Face:
     @classmethod
     def of(cls, frame: Frame, points: np.ndarray) -> "_Face":
         to_crop = alignment(points)
-        image = crop(frame, to_crop, 512 if 1 / to_crop.scale > 320 else 256)
+        image = crop(frame, to_crop, stored_size(1 / to_crop.scale))
         return cls(encode(image), to_crop(points).astype(np.float32), extent(points)[1])
 
 

@@ -26,6 +26,11 @@ def even_indices(count: int, most: int) -> list[int]:
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int)).tolist()
 
 
+def stored_size(side: float) -> int:
+    """The size at which to keep a crop that is `side` pixels wide in its frame."""
+    return 256 if side <= 320 else 512 if side <= 600 else 768
+
+
 def encode(rgb: np.ndarray) -> np.ndarray:
     """The JPEG bytes of a uint8 RGB crop."""
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), JPEG)[1]
