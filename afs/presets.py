@@ -100,7 +100,7 @@ def with_teacher(settings: MethodSettings, generator: GeneratorConfig) -> Method
         settings,
         generator=replace(generator, stam=STAMConfig(normalise=True), residual_encoder=True),
         losses=replace(settings.losses, latent=LATENT_WEIGHT),
-        focus=9,
+        focus=14,
         coarse=0.15,
         muon=0.8,
         teacher=True,

@@ -10,13 +10,14 @@ from afs.faces.aligned import AlignedFace
 from afs.faces.landmarks import EYES, LIPS, OUTLINE, eye_gap, mean_face
 from afs.methods.warp import Layout, WarpDrawer
 from afs.warp.eyes import EyeState
-from afs.warp.relight import blur
+from afs.warp.relight import blur, grey
 
 OUTLINE_REACH = 0.08  # in crop units: within this distance of the outline, the shape fades to the frame's own
 # A generator that is unsure draws less than its truth, so the teacher overstates the lips and the eyelids.
-EXTRA_OPENING = 1.1  # gain on the gap between the lips
+EXTRA_OPENING = 1.2  # gain on the gap between the lips
 EXTRA_CLOSING = 0.6  # exponent: an eye that is half open closes by a further third
 MOUTH_SPREAD = 2.5  # widens the copied inner mouth by about a pixel, since the landmarks cut off the edges of the teeth
+MOUTH_CONTRAST = 0.8  # added to the gamma of the inner mouth, so that the gap between the teeth stays dark
 EVEN_LIGHT = 300.0  # factor on the thresholds of the relighting, which leaves only broad light and the seam
 
 
@@ -46,6 +47,13 @@ class Teacher(WarpDrawer):
         priors = super().priors(layouts)
         priors[:, 2:] *= EVEN_LIGHT
         return priors
+
+    def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:
+        images = super().render(inputs, layouts)
+        mouth = self.parts(layouts)[:, 2:]
+        brightness = grey(images) + 1
+        skin = (brightness * inputs[:, 4:5]).sum((2, 3), keepdim=True) / inputs[:, 4:5].sum((2, 3), keepdim=True)
+        return (images + 1) * (brightness / skin).clamp(0.01, 1.2) ** (MOUTH_CONTRAST * mouth) - 1
 
     def teach(self, face: AlignedFace, eyes: EyeState) -> np.ndarray:
         """The source drawn over the aligned crop of `face`: uint8 (S, S, 3)."""
