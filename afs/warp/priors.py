@@ -17,8 +17,8 @@ from afs.files import DATA
 from afs.tensors import read, to_device
 
 # For each band, finest first: the multiple of the variance between people at which half of the band counts as light.
-TOLERANCES = (4000.0, 1000.0, 35.0)
-CREASE_TOLERANCES = (20.0, 400.0, 35.0)  # the same where expressions fold the skin
+TOLERANCES = (4000.0, 1000.0, 25.0)
+CREASE_TOLERANCES = (20.0, 400.0, 25.0)  # the same where expressions fold the skin
 TURNED = (15.0, 35.0)  # degrees of yaw over which the broadest band's tolerance falls: a turned head is shaded anew
 TURNED_TOLERANCE = 0.004  # the share of it that is left
 SEAM = 0.07  # within this distance of the outline, all differences count as light, so that no seam shows

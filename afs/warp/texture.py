@@ -9,7 +9,14 @@ from afs.faces.align import resize
 from afs.faces.mesh import enlarge, outline_mask, pixel_centres, regions, sample, to_atlas, to_image
 
 COARSE = 128  # side at which maps and masks are computed
-JAW_ROW = 0.6  # of the atlas: below it, what is dark at the border is a beard
+# Places on the atlas.
+BROW_ROW = 0.215  # above the highest brows
+BRIDGE_ROW = 0.34  # of the nose
+RIM_ROWS = (0.345, 0.48)  # between which the lower rims of glasses lie
+JAW_ROW = 0.6  # below it, what is dark at the border is a beard
+TEMPLE = 0.27  # from the midline
+
+STRAND_CONTRAST = 0.07  # in log brightness
 BORDER = 0.015  # in crop units: how far the landmarks may lie outside the face
 NEAR_BORDER = 0.07  # within this distance, a colour unlike the skin's is taken for background
 GRAZING = 0.45  # a part of the atlas that covers less than this share of its area in the crop is seen edge on
@@ -36,7 +43,8 @@ def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int)
     texture = sample(resize(crop, min(size, len(crop))), enlarge(positions, size), cv2.INTER_CUBIC).astype(np.float32)
     inside = cv2.distanceTransform((outline_mask(points, COARSE) > 0.5).astype(np.uint8), cv2.DIST_L2, 3) / COARSE
     clear = sample(cv2.erode(visible, np.ones((3, 3))), positions).astype(np.float32) / 255
-    skin = _without_background(resize(texture, COARSE), sample(inside, positions))
+    coarse = resize(texture, COARSE)
+    skin = _without_background(coarse, sample(inside, positions)) * _without_strands(coarse, clear)
     confidence = skin * clear**2 * _facing(points, positions) ** 2
     return texture, resize(cv2.GaussianBlur(confidence, (0, 0), 0.7) ** 3, size)[..., None] + 1e-6
 
@@ -75,6 +83,22 @@ def _without_background(texture: np.ndarray, inside: np.ndarray) -> np.ndarray:
     rejected = (outlier | (light > 0.25) | (above_jaw & (light < -0.45))) * (1 - core)  # the last is hair
     rejected = cv2.dilate(rejected, np.ones((5, 5)))
     return face * (inside / BORDER - 0.5).clip(0, 1) * (1 - rejected)
+
+
+def _without_strands(texture: np.ndarray, clear: np.ndarray) -> np.ndarray:
+    """0 on thin dark lines that the segmenter missed: hair on the forehead and the temples, and the rims of glasses.
+
+    `clear` is the segmenter's mask on the atlas. If it finds something across the nose, glasses are likely.
+    """
+    x, y = pixel_centres(COARSE).transpose(2, 0, 1)
+    across = abs(x - 0.5)
+    where = (y < BROW_ROW) | ((across > TEMPLE) & (y < JAW_ROW))
+    if clear[(across < 0.03) & (abs(y - BRIDGE_ROW) < 0.04)].min() < 0.5:
+        eyes = cv2.dilate(regions()[..., 1], np.ones((3, 3))) > 0.1
+        where |= (y > RIM_ROWS[0]) & (y < RIM_ROWS[1]) & ~eyes
+    light = np.log(texture + LOG_OFFSET).mean(2)
+    lines = cv2.morphologyEx(light, cv2.MORPH_BLACKHAT, np.ones((7, 7))) > STRAND_CONTRAST
+    return 1 - cv2.dilate((lines & where).astype(np.float32), np.ones((3, 3))) * where
 
 
 def merge(views: list[list[Unwrapped]]) -> np.ndarray:

@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
+from afs.faces.align import resize
 from afs.faces.faceset import encode
 from afs.faces.landmarks import EYES, eye_gap, mean_face
 from afs.faces.mesh import outline_mask, pixel_centres, warp_maps, with_ring
 from afs.faces.shape import swapped_shape, without_lasting_expression
+from afs.warp.appearance import Appearance
 
 X, Y = pixel_centres(256).transpose(2, 0, 1)
 INNER_BROWS = [55, 107, 285, 336]
@@ -105,3 +107,11 @@ def test_the_near_cheek_of_a_turned_head_has_skin_texture(shared, faces_in, warp
     side = inner(face) & (abs(u[..., 0] - 0.5) > 0.24) & (abs(u[..., 1] - 0.52) < 0.08)
     detail = [cv2.Laplacian(image[..., 1], cv2.CV_32F)[side].std() for image in (result, face.patch)]
     assert side.sum() > 200 and detail[0] > 0.7 * detail[1]
+
+
+def test_a_sources_glasses_leave_no_rims(shared, faces_in):
+    [clip] = (shared / "data/clips/grid04").iterdir()
+    texture = resize(Appearance.of(faces_in(clip)).textures[0], 256)
+    lines = cv2.morphologyEx(np.log(texture.mean(2) + 24), cv2.MORPH_BLACKHAT, np.ones((9, 9)))
+    under_eyes = (abs(abs(X - 0.5) - 0.14) < 0.06) & (abs(Y - 0.42) < 0.03)
+    assert lines[under_eyes].max() < 0.08
