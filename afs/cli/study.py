@@ -128,14 +128,11 @@ def _export(args: argparse.Namespace) -> None:
 
 def _check_output(args: argparse.Namespace, *suffixes: str) -> None:
     """--overwrite replaces an earlier output, never the ratings or a file of another kind."""
-    if not args.out.exists():
-        return
-    if Path(args.study).is_file() and args.out.samefile(args.study):
-        raise AfsError(f"{args.out}: this is the file being read. Give the output another name")
-    if args.out.suffix.lower() not in (*suffixes, ".txt", ""):
-        raise AfsError(f"{args.out}: already exists, and is not a {suffixes[0]} file. Give the output another name")
-    if not args.overwrite:
-        raise AfsError(f"{args.out}: already exists. Pass --overwrite to replace it")
+    from afs.files import check_replaceable
+
+    check_replaceable(args.out, args.overwrite, [Path(args.study)])
+    if args.out.exists() and args.out.suffix.lower() not in (*suffixes, ".txt", ""):
+        raise AfsError(f"{args.out}: already exists, and is not a {suffixes[0]} file; choose another name")
 
 
 def _set_open(args: argparse.Namespace) -> None:
