@@ -11,7 +11,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "people": (2, 100_000),
     "faces": (1, 100_000),
     "size": (32, 1024),
-    "dim": (1, 256),
+    "dim": (2, 256),
     "max_width": (2, 1024),
     "latent": (0, 4096),  # both a length and a loss's weight
     "fold": (1, 16),

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from afs.consent import Consent
 from afs.errors import AfsError
@@ -25,7 +25,7 @@ class Settings(BaseModel):
     format: Literal[2] = 2
     notice: str = PRIVACY
     consent: Consent
-    method: str  # the one that `afs swap` uses unless told otherwise
+    method: str = Field(max_length=100)  # the one that `afs swap` uses unless told otherwise
     preset: Preset
     parts: PartNames = PartNames()  # the user's own blocks and losses
     people: int = 2

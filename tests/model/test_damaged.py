@@ -32,6 +32,7 @@ def folder(tmp_path):
         ("preset.guided.generator.size", 65536),
         ("preset.guided.generator.size", 48),
         ("preset.guided.generator.dim", 100_000),
+        ("preset.guided.generator.dim", 1),
         ("preset.guided.generator.fold", 0),
         ("preset.guided.generator.latent", 0),
         ("preset.guided.generator.stam.expansion", 1e9),
@@ -51,9 +52,10 @@ def test_a_number_out_of_range_is_named(field, value, folder):
         Model(folder)
 
 
-def test_text_that_could_not_be_saved_again_is_refused(folder):
+@pytest.mark.parametrize("text", [{"notice": "\ud800"}, {"method": "a" * 5000}])
+def test_text_that_cannot_be_saved_or_name_a_file_is_refused(text, folder):
     settings = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(settings | {"notice": "\ud800"}))
+    (folder / "model.json").write_text(json.dumps(settings | text))
     with pytest.raises(AfsError, match="is damaged"):
         Model(folder)
 
