@@ -34,7 +34,7 @@ FRAME = Strength(plain=(0.65, 0.45), textured=550, gain=2.5)  # it is compressed
 SIDES = (480, 900)  # pixels: a small picture's mean side, and a large one's
 LIGHT = (1.1, 1.9)  # the range of strengths in light texture
 SMOOTH = (0.2, 0.5)  # the texture, in levels, over which a surface stops being plain
-REFRESH = 8  # frames between measurements of a clip's texture
+REFRESH = 12  # frames between measurements of a clip's texture
 UNIT = 32  # the 8-bit value that represents 1.0
 
 NEIGHBOURS = [(0, 1), (1, 0), (1, 1), (1, -1)]  # rows down and columns across
