@@ -20,13 +20,14 @@ from afs.faces.majority import person_in_each
 from afs.faces.mesh import outline_mask
 from afs.faces.overlap import hidden_share
 from afs.faces.recognise import Recogniser
-from afs.faces.track import track
+from afs.faces.track import FRONTAL, track
 from afs.media.frame import Frame
 from afs.media.reader import Media, Person, media_files, open_media, person_inputs
 
 NO_FACE = "no face found"
 SOMEBODY_ELSE = "it seems to show somebody else"
 FOLLOWED = 8  # the most frames that are followed for each face that is kept
+TURNED = "the face is turned too far to recognise"
 MOST_HIDDEN = 0.25  # of a face by another person's head
 BATCH = 8
 # Aligned crops (B, 128, 128, 3) and their landmarks (B, 468, 3) -> visible-face probabilities (B, 128, 128).
@@ -99,7 +100,7 @@ def collect(
             faces = list(_tracked_faces(file.media, step, finder, person, identifier))
             faces = faces or ([file.stills[view]] if view in file.stills else [])  # a glimpse between two steps
         if not faces:
-            left_out[file.media.path] = SOMEBODY_ELSE if file.views else NO_FACE
+            left_out[file.media.path] = file.why_left_out()
         found += faces
     if not found:
         raise AfsError(f"{inputs[0]}: face {face} shows too briefly; give more footage of them")
@@ -136,6 +137,11 @@ class _File:
         if opening := numbered_faces(media, finder):
             self.stills = {View.of(opening.frame, face): _Face.of(opening.frame, face) for face in opening.faces}
         self.views = list(self.stills)
+
+    def why_left_out(self) -> str:
+        if not self.views:
+            return NO_FACE
+        return TURNED if all(abs(view.pose[0]) > FRONTAL for view in self.views) else SOMEBODY_ELSE
 
     def largest_first(self) -> list[View]:
         return sorted(self.views, key=lambda view: -self.stills[view].size if view in self.stills else 0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from afs.downloads import damaged, fetch
 from afs.faces.align import crop, upright
-from afs.faces.landmarks import extent
+from afs.faces.landmarks import extent, is_upturned
 from afs.media.frame import Frame
 
 DETECTOR_SIZE = 128
@@ -18,6 +18,8 @@ MESH_SIZE = 192
 SMALLEST_TILE = 240  # pixels; the detector needs a face to fill a sixth of its tile
 MESH_MARGIN = 1.5  # side of FaceMesh's crop, relative to the face's
 TURNED_PENALTY = 0.4  # subtracted from the logit of a face that is not upright
+PRESENT = 2.0  # FaceMesh's logit that confirms a detection
+SURELY_PRESENT = 7.0  # and one that is not upright: a poor fit upside down on a difficult face reaches 5
 ANCHORS = np.array(
     [((x + 0.5) / n, (y + 0.5) / n) for n, k in ((16, 2), (8, 6)) for y in range(n) for x in range(n) for _ in range(k)]
 )
@@ -76,7 +78,8 @@ class MeshFinder:
             points, presence = self._refine(frame, rough)
             # On a partial face or a false detection, a second pass of FaceMesh moves the landmarks far.
             converged = np.linalg.norm((points - rough)[:, :2], axis=1).mean() < 0.06 * side
-            if presence > 2 and converged and not any(same_place(face, points) for face in faces):
+            is_present = presence > (SURELY_PRESENT if is_upturned(points) else PRESENT)
+            if is_present and converged and not any(same_place(face, points) for face in faces):
                 faces.append(points)
         return sorted(faces, key=lambda face: face[:, 0].mean())
 

@@ -127,7 +127,8 @@ class _Track:
         """Add the face at `self.points` to a frame, in which the other faces are at `others`."""
         view = View.of(self._without_fronts(followed.frame), self.points)
         pattern = _pattern(view)
-        jumped_from = self.last.view if self.last and pattern @ self._pattern < JUMP else None
+        least = DRIFT if followed.cut else JUMP
+        jumped_from = self.last.view if self.last and pattern @ self._pattern < least else None
         self._since_key += 1
         drifted = self.last and self._since_key >= self._key_gap and pattern @ self._key_pattern < DRIFT
         is_key = bool(not self.last or jumped_from or followed.cut or followed.dissolving or drifted)

@@ -61,3 +61,9 @@ def extent(points: np.ndarray) -> tuple[np.ndarray, float]:
     low = points[:, :2].min(0)
     high = points[:, :2].max(0)
     return (low + high) / 2, float((high - low).max())
+
+
+def is_upturned(points: np.ndarray) -> bool:
+    """Whether a face lies on its side or upside down: the line of its eyes is over 60° from level."""
+    across, down, _ = points[263] - points[33]
+    return bool(across < 0.5 * np.hypot(across, down))

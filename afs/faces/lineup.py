@@ -9,7 +9,7 @@ import numpy as np
 from afs.faces.find import Finder, same_place
 from afs.faces.follow import Sighting, follow_faces, following_step
 from afs.faces.identity import Identifier, View
-from afs.faces.landmarks import extent
+from afs.faces.landmarks import extent, is_upturned
 from afs.faces.track import FRONTAL, may_be_another
 from afs.media.base import Media
 from afs.media.frame import Frame
@@ -37,9 +37,12 @@ class Appearances:
 
 
 def numbered_faces(media: Media, finder: Finder) -> NumberedFaces | None:
-    """The first frame that shows a face, or one just after it that shows more. Its faces run from left to right."""
+    """The first frame that shows a face, or one just after it that shows more.
+
+    Its faces run from left to right, the upright ones first.
+    """
     step = max(math.ceil((media.frame_count or 1) / MAX_FRAMES), round(media.rate / FRAMES_A_SECOND))
-    candidates = (NumberedFaces(frame, sorted(finder.find(frame), key=_is_upturned)) for frame in media.frames(step))
+    candidates = (NumberedFaces(frame, sorted(finder.find(frame), key=is_upturned)) for frame in media.frames(step))
     if first := next((candidate for candidate in candidates if candidate.faces), None):
         return max(chain([first], islice(candidates, EXTRA_FRAMES)), key=lambda candidate: len(candidate.faces))
     return None
@@ -71,12 +74,6 @@ def everybody(media: Media, finder: Finder, identifier: Identifier) -> list[Appe
             seen.views.sort(key=lambda view: np.abs(view.pose).max())
             people.append(seen)
     return people
-
-
-def _is_upturned(points: np.ndarray) -> bool:
-    """Whether a face lies on its side or upside down. Such faces are numbered after the upright ones."""
-    across, down, _ = points[263] - points[33]
-    return bool(across < 0.5 * math.hypot(across, down))
 
 
 def _stretches(

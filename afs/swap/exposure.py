@@ -12,14 +12,13 @@ from afs.media.reader import Media
 from afs.swap.blend import opacity
 
 TURNED = "the head is turned too far"
-COVERED = "the face is almost wholly covered"
+COVERED = "most of the face is hidden"
 IN_DOUBT = "a face that may be the target's was left alone"
 LOST = "the face could not be found"
 
 FULL_OPACITY = 0.9  # below it, the real face shows through
 LEAST_OPACITY = 0.2  # below it, the swap cannot be seen
-FULL_SHARE = 0.25  # of the face that must be uncovered for the frame to count as swapped
-LEAST_SHARE = 0.03
+LEAST_SHARE = 0.25  # of the face that the segmenter must see; it sees less of a wrong fit on a profile
 INSIDE = 0.8  # share of the landmarks
 
 
@@ -70,7 +69,7 @@ class ExposureLog:
             TURNED: turned or (self._cause == TURNED and not faces and self._in_view),
             IN_DOUBT: in_doubt,
             LOST: len(faces) < self._in_view,
-            COVERED: any(share < FULL_SHARE for _, share in strengths),
+            COVERED: any(share < LEAST_SHARE for _, share in strengths),
         }
         cause = next((cause for cause, holds in causes.items() if holds), None)
         if faces:

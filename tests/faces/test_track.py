@@ -8,7 +8,7 @@ import pytest
 
 from afs.faces.find import MeshFinder
 from afs.faces.identity import Identifier, KnownPerson, View
-from afs.faces.landmarks import extent, mean_face
+from afs.faces.landmarks import extent, is_upturned, mean_face
 from afs.faces.mesh import silhouette
 from afs.faces.overlap import hidden_share
 from afs.faces.smooth import smoothed
@@ -73,6 +73,11 @@ def test_a_face_is_found_whichever_way_up_it_is(people, degrees):
     (upright,) = MeshFinder().find(Frame.from_rgb(people[1]))
     error = frame.faces[0][0].smoothed[:, :2] - cv2.transform(upright[None, :, :2], matrix)[0]
     assert np.linalg.norm(error, axis=1).mean() < 0.02 * extent(upright)[1]
+
+
+def test_a_difficult_upright_face_is_not_fitted_upside_down(shared):
+    frame = next(open_media(shared / "data/photos/portraits/t2i0274_angry.jpg").frames())
+    assert not any(map(is_upturned, MeshFinder().find(frame)))
 
 
 def test_a_mirror_image_is_tracked_from_the_frame_in_which_it_appears(people, identifier):

@@ -60,3 +60,10 @@ def test_a_photo_that_would_not_change_is_refused_and_one_that_fades_says_so(pai
     result = afs.swap_together([pair], photo, consent=True, method="warp")
     assert result.swapped_counts == (0,)
     assert result.notes == caplog.messages[-1:] == [f"The target's own face may show: {TURNED}."]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_photo_in_full_profile_is_refused(side, pair, shared):
+    photo = shared / f"data/photos/london_views/london140_smiling_{side}_profile.jpg"
+    with pytest.raises(afs.AfsError, match="nothing could be swapped"):
+        afs.swap_together([pair], photo, consent=True, method="warp", faces=[1])
