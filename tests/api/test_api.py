@@ -151,7 +151,7 @@ def test_callbacks_and_previews_get_no_unmarked_swap(exchange, people, tmp_path)
     seen = []
     swap_by_each(model, open_media(people[1]), model.target, {"warp": tmp_path / "a.png"}, seen.append, consent=True)
     (frame,) = seen
-    assert [field.name for field in fields(frame)] == ["index", "original", "face"]
+    assert [field.name for field in fields(frame)] == ["index", "original", "faces"]
     assert np.array_equal(frame.original.rgb(), people[1])
     assert np.array_equal(frame.face.patch, frame.original.rgb(frame.face.box))
     assert afs.verify(Preview(model)()).watermark
