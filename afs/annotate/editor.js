@@ -4,11 +4,14 @@
 // the {ticket, reply} that comes back to `receive`.
 
 const REPLY_SECONDS = 60;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const [STEP, LONG_STEP] = [2, 20]; // screen pixels for an arrow key, without and with Shift
+const KEYS_HINT = "By keyboard: Space shows a crosshair; comma and full stop choose a point, and arrows move it.";
 const MARKS = { todo: "○", done: "✓", faulty: "⚠" };
 const MASK_VIEWS = ["dim", "only", "off"];
 
 const PAGE = `
-  <div class="editor" tabindex="0" role="group" aria-label="AST annotation tool" data-mask="dim">
+  <div class="editor" tabindex="0" role="application" aria-label="AST annotation tool" data-mask="dim">
     <div class="bar">
       <button data-do="previous" aria-label="Previous image">←</button>
       <select aria-label="Image"></select>
@@ -40,7 +43,7 @@ const PAGE = `
       <button data-do="switchKind">Switch kind</button>
       <button data-do="propose">Ask the model</button>
     </div>
-    <p class="hint"></p>
+    <p class="hint" aria-live="polite"></p>
   </div>`;
 
 const KEYS = {
@@ -50,6 +53,9 @@ const KEYS = {
   face: ["F"],
   occluder: ["O"],
   finish: ["Enter", "Escape"],
+  place: [" "],
+  nextPoint: ["."],
+  previousPoint: [","],
   undo: ["Ctrl+Z"],
   redo: ["Ctrl+Shift+Z", "Ctrl+Y"],
   deletePoint: ["Delete", "Backspace"],
@@ -68,6 +74,16 @@ function keyName({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   return [altKey && "Alt", control && "Ctrl", shift && "Shift", name].filter(Boolean).join("+");
 }
 
+// Unsaved outlines wait in the browser, because Gradio reloads the page after a network cut.
+// Returns undefined where the browser forbids storage.
+function drafts(method, key, draft) {
+  try {
+    return JSON.parse(localStorage[method](`afs-draft-${key}`, JSON.stringify(draft)) ?? null);
+  } catch {}
+}
+
+const outlinesOf = (polygons) => JSON.stringify(polygons.map(({ kind, points }) => [kind, points]));
+
 class Editor {
   images = [];
   position = 0;
@@ -75,6 +91,7 @@ class Editor {
   history = []; // steps for undo: {polygons, drawing, accepted}
   step = 0;
   stored = ""; // the change that the file reflects; see change()
+  hasDraft = false; // whether the browser holds any unsaved change
   failed = false;
   busy = ""; // what the editor is waiting for, while the image may not be edited
   notice = "";
@@ -86,6 +103,7 @@ class Editor {
     const surface = (this.surface = new Surface(this.find("svg"), () => this.record()));
     const editable = () => surface.editable;
     const selected = () => surface.editable && surface.selected;
+    const hasPoints = () => surface.editable && surface.polygons.length;
     const shown = () => this.opened;
     // For each command: when it is available, and what it does.
     this.commands = {
@@ -95,6 +113,9 @@ class Editor {
       face: [editable, () => surface.begin("face")],
       occluder: [editable, () => surface.begin("occluder")],
       finish: [() => editable() && (surface.drawing || surface.armed), () => surface.finish()],
+      place: [editable, () => surface.clickAtCrosshair()],
+      nextPoint: [hasPoints, () => surface.selectNeighbour(1)],
+      previousPoint: [hasPoints, () => surface.selectNeighbour(-1)],
       undo: [() => editable() && this.step > 0, () => this.travel(-1)],
       redo: [() => editable() && this.step < this.history.length - 1, () => this.travel(1)],
       deletePoint: [selected, () => surface.deletePoint()],
@@ -118,13 +139,22 @@ class Editor {
     this.find("select").addEventListener("change", ({ target: { selectedIndex } }) => this.go(() => selectedIndex));
     this.find("svg").addEventListener("pointerup", () => root.focus({ preventScroll: true }));
     root.addEventListener("keydown", (event) => this.key(event));
+    root.addEventListener("keyup", (event) => ARROWS[event.key] && this.record()); // a held arrow is one step to undo
   }
 
   key(event) {
     const name = Object.keys(KEYS).find((command) => KEYS[command].includes(keyName(event)));
-    if (!name || event.target.matches("select") || (event.key === "Enter" && event.target !== this.root)) return;
+    const { surface } = this;
+    const arrow = surface.editable && (surface.crosshair || surface.selected) && !event.altKey && ARROWS[event.key];
+    const pressesButton = ["Enter", " "].includes(event.key) && event.target !== this.root;
+    if (!(name || arrow) || event.target.matches("select") || pressesButton) return;
     event.preventDefault();
     event.stopPropagation();
+    if (arrow) {
+      surface.nudge(arrow.map((v) => v * (event.shiftKey ? LONG_STEP : STEP)));
+      return this.refresh();
+    }
+    if (event.key === "Escape") surface.crosshair = surface.selected = null;
     if (name === "accept" && !hasFace(this.surface.polygons)) return; // "no face here" takes a deliberate click
     if (!event.repeat || !["accept", "next", "previous"].includes(name) || !this.busy) this.run(name);
   }
@@ -143,6 +173,7 @@ class Editor {
     if (editable && step !== JSON.stringify(this.history[this.step])) {
       this.history.splice(++this.step, Infinity, JSON.parse(step));
     }
+    this.keepDraft();
     if (this.unsaved()) this.queue(() => this.save());
     this.refresh();
   }
@@ -190,15 +221,36 @@ class Editor {
     return this.opened && JSON.stringify(this.change()) !== this.stored;
   }
 
+  keepDraft() {
+    if (!this.opened) return;
+    const { key, revision, sent } = this.opened;
+    const draft = { ...this.history[this.step], revision, sent };
+    this.hasDraft = drafts(this.unsaved() ? "setItem" : "removeItem", key, draft) !== undefined;
+  }
+
+  restoreDraft() {
+    const { opened } = this;
+    const draft = drafts("getItem", opened.key);
+    if (!draft || opened.origin === "faulty") return;
+    // If the file holds what was sent last, only the reply was lost. Any other change was made elsewhere.
+    if (draft.sent !== outlinesOf(opened.polygons)) opened.revision = draft.revision;
+    this.wait("");
+    this.surface.replace(draft.polygons, draft.polygons[draft.drawing]);
+    this.record(draft.accepted);
+  }
+
   async save() {
     while (!this.failed && this.unsaved()) {
       const [change, { opened }] = [this.change(), this];
+      opened.sent = outlinesOf(change.polygons ?? []);
+      this.keepDraft();
       const reply = await this.ask({ ...change, image: opened.key, revision: opened.revision });
       if ("revision" in reply) opened.revision = reply.revision;
       this.failed = Boolean(reply.error);
       this.notice = reply.error ? `Not saved. ${reply.error}.` : opened.notice;
       if (this.failed) return;
       this.stored = JSON.stringify(change);
+      this.keepDraft();
       this.images[this.position].state = change.action === "save" && !change.model_labelled ? "done" : "todo";
     }
   }
@@ -216,7 +268,7 @@ class Editor {
     this.surface.maxPoints = reply.maxPoints;
     this.notice = reply.error ?? (reply.images ? "There are no images in this folder" : "The ranking did not finish");
     this.find("select").replaceChildren(...this.images.map(() => new Option()));
-    if (this.images.length) await this.open(0);
+    if (this.images.length) await this.open(Math.max(this.images.findIndex(({ key }) => key === reply.current), 0));
   }
 
   go(where) {
@@ -238,9 +290,11 @@ class Editor {
     this.stored = JSON.stringify(this.change());
     this.surface.kind = reply.polygons.length ? "occluder" : "face";
     this.surface.show(reply);
+    this.restoreDraft();
   }
 
   async discard() {
+    drafts("removeItem", this.opened.key);
     await this.open(this.position);
     if (!this.opened) await this.list(); // the image itself has gone
   }
@@ -269,12 +323,13 @@ class Editor {
   }
 
   hint() {
-    const { drawing, armed, kind, polygons, editable } = this.surface;
+    const { drawing, armed, kind, polygons, editable, crosshair } = this.surface;
     const what = kind === "face" ? "the face" : "what hides the face";
     if (!editable) return "";
+    if (crosshair) return "Arrows move the crosshair, faster with Shift. Space clicks, and Enter finishes an outline.";
     if (drawing) return "Click to add points. Click the first point, or press Enter, to finish.";
-    if (armed || !polygons.length) return `Click around ${what}.`;
-    return `Drag a point to move it, click a line to insert one, or click elsewhere to outline ${what}.`;
+    if (armed || !polygons.length) return `Click around ${what}. ${KEYS_HINT}`;
+    return `Drag a point to move it, click a line to insert one, or click elsewhere to outline ${what}. ${KEYS_HINT}`;
   }
 
   refresh() {
@@ -306,7 +361,7 @@ function mountEditor(element, post) {
   host.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take A, M and the arrows for its cells
   host.attachShadow({ mode: "open" }).innerHTML = `<style>${STYLE}</style>${PAGE}`;
   const editor = new Editor(host.shadowRoot.querySelector(".editor"), post);
-  const warn = (event) => host.isConnected && editor.unsaved() && event.preventDefault();
+  const warn = (event) => host.isConnected && editor.unsaved() && !editor.hasDraft && event.preventDefault();
   const reopen = () => editor.queue(() => editor.list());
   window.addEventListener("beforeunload", warn);
   reopen();

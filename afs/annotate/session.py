@@ -56,6 +56,7 @@ class AnnotationSession:
         self.folder = Path(folder).expanduser().resolve()
         self.propose = propose
         self._uncertainty: dict[str, float] = {}
+        self._current: str | None = None  # the key of the image that was opened last
         self._lock = threading.Lock()
         self._images()  # a wrong folder is reported now, and not only in the browser
 
@@ -76,6 +77,7 @@ class AnnotationSession:
         if (image := self._images().get(message.image)) is None:
             raise AfsError("This image has been changed or removed since it was listed")
         if message.action == "open":
+            self._current = message.image
             return self._open(image)
         if message.action == "propose":
             return {"polygons": _for_editor(polygons_from_mask(self._probability(_read(image))))}
@@ -98,7 +100,7 @@ class AnnotationSession:
         states = {key: _state(image) for key, image in images.items()}
         order = sorted(images, key=lambda key: (_STATES.index(states[key]), -self._uncertainty.get(key, 0)))
         listed = [{"key": key, "name": _text(images[key].name), "state": states[key]} for key in order]
-        return {"images": listed, "proposes": self.propose is not None, "maxPoints": MAX_POINTS}
+        return {"images": listed, "proposes": self.propose is not None, "maxPoints": MAX_POINTS, "current": self._current}
 
     def _rank(self, image: Path) -> float:
         try:

@@ -1,4 +1,4 @@
-// The drawing surface: shows an image and its polygons in an SVG, and turns mouse, pen and touch into edits.
+// The drawing surface: shows an image and its polygons in an SVG, and turns pointers and keys into edits.
 // It knows nothing of files. A polygon is {kind, points: [[x, y], ...]}, in the image's own pixels.
 
 const SURFACE = `
@@ -10,6 +10,7 @@ const SURFACE = `
     <rect class="whole shade" mask="url(#hidden)"/>
     <g class="outlines"></g>
     <path class="band"/>
+    <path class="crosshair rim"/><path class="crosshair"/>
   </svg>`;
 
 const isClosed = (polygon) => polygon.points.length >= 3;
@@ -35,6 +36,7 @@ class Surface {
   drawing = null; // the polygon that clicks add to
   armed = false; // the next click starts a polygon, even on another's outline
   selected = null; // {polygon, index}
+  crosshair = null; // [x, y]: where the keyboard clicks
   editable = false;
   maxPoints = Infinity;
   size = [1, 1];
@@ -62,6 +64,7 @@ class Surface {
     }
     this.svg.querySelector("image").setAttribute("href", picture);
     this.replace(polygons);
+    this.crosshair = null;
     this.fit(true);
   }
 
@@ -115,6 +118,17 @@ class Surface {
     return [point.x, point.y];
   }
 
+  toScreen([x, y]) {
+    const point = new DOMPoint(x, y).matrixTransform(this.svg.getScreenCTM());
+    return [point.x, point.y];
+  }
+
+  keepInView(point) {
+    const reach = 0.48 * this.view.span;
+    this.view.centre = this.view.centre.map((v, i) => clamp(v, point[i] - reach, point[i] + reach));
+    this.look();
+  }
+
   inside(point) {
     return point.map((v, i) => Math.round(100 * clamp(v, 0, this.size[i])) / 100);
   }
@@ -140,6 +154,7 @@ class Surface {
 
   down(event) {
     const at = [event.clientX, event.clientY];
+    this.crosshair = null;
     this.svg.setPointerCapture(event.pointerId);
     this.pointers.set(event.pointerId, at);
     if (this.pointers.size > 1) this.press = null; // a pinch, and no edit
@@ -203,6 +218,39 @@ class Surface {
     this.zoom(2 ** doublings, this.toImage([event.clientX, event.clientY]));
   }
 
+  // ---- The keyboard
+
+  // The first press shows the crosshair. Later ones click where it is.
+  clickAtCrosshair() {
+    const { crosshair, selected } = this;
+    if (!crosshair) {
+      this.crosshair = this.inside(selected ? selected.polygon.points[selected.index] : this.view.centre);
+      return;
+    }
+    const at = this.toScreen(crosshair);
+    const hit = this.hit({ clientX: at[0], clientY: at[1] });
+    this.click({ at, button: 0, hit }, false);
+    if (hit) this.crosshair = null; // the arrows now move the point that was chosen
+  }
+
+  // Move the crosshair, or else the selected point, by a distance on the screen.
+  nudge(offset) {
+    const { crosshair, selected } = this;
+    const from = crosshair ?? selected.polygon.points[selected.index];
+    const to = this.inside(from.map((v, i) => v + offset[i] / this.scale()));
+    if (crosshair) this.crosshair = to;
+    else selected.polygon.points[selected.index] = to;
+    this.keepInView(to);
+  }
+
+  // Select the next point (1) or the previous one (-1), going through all the polygons.
+  selectNeighbour(direction) {
+    const all = this.polygons.flatMap((polygon) => polygon.points.map((_, index) => ({ polygon, index })));
+    const now = all.findIndex(({ polygon, index }) => polygon === this.selected?.polygon && index === this.selected.index);
+    this.crosshair = null;
+    this.keepInView(this.take(all.at(now < 0 ? Math.min(direction, 0) : (now + direction) % all.length)));
+  }
+
   // ---- Edits
 
   take({ polygon, index, insert }) {
@@ -253,6 +301,9 @@ class Surface {
       const d = dots([this.selected.polygon.points[this.selected.index]]);
       outlines.push(svgPath(d, { class: "current rim" }), svgPath(d, { class: "current" }));
     }
+    const arm = this.view.span / 30;
+    const cross = this.crosshair ? `M${this.crosshair}m${-arm},0h${2 * arm}m${-arm},${-arm}v${2 * arm}` : "";
+    for (const path of this.svg.querySelectorAll(".crosshair")) path.setAttribute("d", cross);
     this.svg.querySelector(".cutouts").replaceChildren(...cutouts("face", "black"), ...cutouts("occluder", "white"));
     this.svg.querySelector(".outlines").replaceChildren(...outlines);
     this.svg.querySelector(".band").removeAttribute("d");

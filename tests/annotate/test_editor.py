@@ -126,6 +126,44 @@ def test_touch_and_a_label_changed_elsewhere(visit, page, tmp_path):
     assert (Label.load(theirs.path).mask() == block(10, 10, 50, 40)).all()
 
 
+def test_points_are_placed_chosen_and_moved_by_keyboard(visit, page, tmp_path):
+    picture(tmp_path / "a.png"), picture(tmp_path / "b.png")
+    editor = visit(None, "No label yet")
+
+    def points():
+        editor.shows("Saved")
+        return Label.load(tmp_path / "a.json").polygons[0].points
+
+    page.locator(".editor").focus()
+    editor.press("Space", "Space", *["Shift+ArrowRight"] * 5, "Space", *["Shift+ArrowDown"] * 5, "Space", "Enter")
+    first, second, third = points()
+    assert first == pytest.approx((WIDTH / 2, HEIGHT / 2), abs=0.1)
+    assert second[0] - first[0] == pytest.approx(third[1] - second[1], abs=0.1) and second[0] > first[0] + 5
+    editor.press("Escape", ".", ".", "Shift+ArrowUp")
+    assert points()[::2] == [first, third] and points()[1][1] < second[1] - 1
+    editor.press("Control+z")
+    assert points() == [first, second, third]
+    editor.press("Escape", "ArrowRight")  # with no point chosen, the arrows change the image
+    editor.shows("No label yet")
+
+
+@pytest.mark.parametrize("lost", ["request", "reply"])
+def test_an_outline_outlasts_a_network_cut_and_a_reload_opens_the_same_image(visit, page, tmp_path, lost):
+    picture(tmp_path / "a.png"), picture(tmp_path / "b.png")
+    editor = visit(None, "No label yet")
+    page.route("**/*", lambda route: (lost == "reply" and route.fetch(), route.abort()))
+    with page.expect_event("requestfailed"):
+        editor.click(*corners(10, 10, 50, 40))
+    editor.press("Enter")
+    editor.shows("Saving…")
+    page.unroute_all(behavior="wait")
+    editor.shows("Saved")  # Gradio has reloaded the page
+    assert (Label.load(tmp_path / "a.json").mask() == block(10, 10, 50, 40)).all()
+    page.reload()
+    editor.shows("Saved")
+    expect(page.locator(".editor option:checked")).to_have_text("✓ a.png")
+
+
 def test_the_widget_in_jupyterlab(jupyterlab, page, tmp_path):
     picture(tmp_path / "a.png"), picture(tmp_path / "b.png")
     page.goto(jupyterlab)
