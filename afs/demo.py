@@ -8,7 +8,7 @@ import numpy as np
 from filelock import FileLock
 
 from afs import __version__
-from afs.consent import require_consent
+from afs.consent import SAMPLE_LICENCES, licensed, require_consent
 from afs.downloads import fetch
 from afs.errors import AfsError
 from afs.faces.align import resize
@@ -34,6 +34,7 @@ def demo_clip() -> Path:
     return fetch("demo.mp4")
 
 
+@licensed(SAMPLE_LICENCES)
 def demo_pair(folder: Path) -> Model:
     """The sample's model folder, made if it is not there. Its people consented through their licences."""
     if (folder / INDEX).exists():
@@ -58,6 +59,7 @@ def sample_model() -> Model:
     return model
 
 
+@licensed(SAMPLE_LICENCES)
 def run_demo(out: Path, seconds: float = 60) -> tuple[Path, Path]:
     """Train the sample from the base model and swap its clip. Returns the clip and the before-and-after picture.
 

@@ -100,7 +100,12 @@ class AnnotationSession:
         states = {key: _state(image) for key, image in images.items()}
         order = sorted(images, key=lambda key: (_STATES.index(states[key]), -self._uncertainty.get(key, 0)))
         listed = [{"key": key, "name": _text(images[key].name), "state": states[key]} for key in order]
-        return {"images": listed, "proposes": self.propose is not None, "maxPoints": MAX_POINTS, "current": self._current}
+        return {
+            "images": listed,
+            "proposes": self.propose is not None,
+            "maxPoints": MAX_POINTS,
+            "current": self._current,
+        }
 
     def _rank(self, image: Path) -> float:
         try:

@@ -1,84 +1,70 @@
 """The app: its pages, and how it is launched."""
 
 import os
-from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from importlib.resources import files
-from typing import Any
 
 import gradio as gr
-import jinja2
 from starlette.middleware import Middleware
 
-from afs.consent import STATEMENT
 from afs.errors import AfsError
 from afs.study.hosting import on_space
-from afs.ui import projector, rate, results
+from afs.ui import endpoints, projector, rate, results
 from afs.ui.access import Access
 from afs.ui.backend import Backend
 from afs.ui.content_filter import ContentFilter
-from afs.ui.editor import annotation_editor, reopen
+from afs.ui.guard import Guard
+from afs.ui.pages import annotate, compare, owner, players, swap, verify
 from afs.ui.policy import PUBLIC, launched_public
-from afs.ui.routes import CacheGuard, routes
+from afs.ui.site import Site
 
 TITLE = "AmazingFS"
-FIRST = "Swap"
-_UNQUEUED: dict[str, Any] = {"queue": False, "show_progress": "hidden", "api_visibility": "private"}
-_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("afs.ui", "pages"), autoescape=True)
-
-
-def _asset(name: str) -> str:
-    return (files("afs.ui") / "pages" / name).read_text("utf-8")
-
-
-def page(name: str, *scripts: str) -> gr.HTML:
-    """The component for pages/NAME.html. It runs common.js, then each of `scripts`, then pages/NAME.js."""
-    script = "\n".join(_asset(f"{part}.js") for part in ("common", *scripts, name))
-    html = _TEMPLATES.get_template(f"{name}.html").render(statement=STATEMENT)
-    return gr.HTML(html, js_on_load=script, apply_default_css=False, elem_id=f"afs-{name}")
-
-
-def _annotate(backend: Backend) -> None:
-    heading = page("annotate")
-    token = gr.State("")
-    with gr.Column(visible=False, elem_id="afs-editor") as frames:
-        editor = annotation_editor(lambda _, token: backend.annotation(backend.visitors.find(token)), [token])
-    page("footer")
-
-    def open_editor(event: gr.EventData) -> tuple[str, object, gr.Column]:
-        return str(event.token), reopen(), gr.Column(visible=True)
-
-    heading.change(open_editor, None, [token, editor, frames], **_UNQUEUED)
-
-
-def _results(app: gr.Blocks, access: Access) -> None:
-    results.build(app, access.is_owner, refresh=[page("owner").change])
+THEME = gr.themes.Default(
+    primary_hue="blue", text_size="lg", font=["system-ui", "sans-serif"], font_mono=["monospace"]
+).set(body_text_color_subdued="*neutral_500", button_primary_background_fill="*primary_600")
+EVENTS = 1500  # that may run at once: most only wait for a job, and hold no thread
+PRIVATE_NETWORKS = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
 
 def build(backend: Backend, access: Access) -> gr.Blocks:
     """All the pages, as one Gradio app that is not yet launched."""
-    app = gr.Blocks(title=TITLE, analytics_enabled=False, delete_cache=(60, 600))
-    pages: dict[str, Callable[[], object]] = {
-        FIRST: lambda: page("swap", "player", "slot", "curves"),
-        "Compare": lambda: page("compare", "player", "slot"),
-        "Annotate": lambda: _annotate(backend),
-        "Rate": rate.build,
-        "Results": lambda: _results(app, access),
-        "Verify": lambda: page("verify"),
-    }
-    for name, fill in pages.items():
-        with app if name == FIRST else app.route(name):
-            gr.Navbar(main_page_name=FIRST)
-            fill()
+    app = gr.Blocks(title=TITLE, analytics_enabled=False)
+    site = Site(app, backend, access)
+    navbar = partial(gr.Navbar, main_page_name="Swap")
+    with app:
+        navbar()
+        swap.build(site)
+        endpoints.build(site)
+    with app.route("Compare"):
+        navbar()
+        compare.build(site)
+    with app.route("Annotate"):
+        navbar()
+        annotate.build(site)
+    with app.route("Rate"):
+        navbar()
+        rate.build(partial(access.limit, "attempts to join"))
+    with app.route("Results"):
+        navbar()
+        owner.build(site)
+        results.build(app, access.is_owner)
+    with app.route("Verify"):
+        navbar()
+        verify.build(site)
     with app.route("Project", show_in_navbar=False):
-        gr.Navbar(main_page_name=FIRST)
         projector.build(app)
-    return app
+    backend.visitors.lasting.update(backend.visitors.root.iterdir())
+    # The heavy work has its own queue, in jobs.py. Gradio's only keeps a flood of events from using up the threads.
+    return app.queue(max_size=EVENTS, default_concurrency_limit=16)
 
 
 def serve(backend: Backend, access: Access, host: str, port: int | None, share: bool = False) -> gr.Blocks:
     """Start the server in the background, and return the running app. With no `port`, it takes a free one."""
     app = build(backend, access)
+    style = (files("afs.ui.pages") / "style.css").read_text("utf-8")
+    if on_space():  # uvicorn then takes each visitor's address from the headers of the Space's proxies
+        os.environ.setdefault("FORWARDED_ALLOW_IPS", PRIVATE_NETWORKS)
     try:
         app.launch(
             server_name=host,
@@ -86,13 +72,14 @@ def serve(backend: Backend, access: Access, host: str, port: int | None, share: 
             share=share,
             prevent_thread_lock=True,
             quiet=True,
-            theme=gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-            head=f"<style>{_asset('common.css')}</style>",  # `css` would rewrite its selectors
-            footer_links=[],
+            theme=THEME,
+            head=f"<style>{style}</style><script>{players.SCRIPT}</script>",  # `css` would rewrite its selectors
+            footer_links=["api"],
+            max_threads=EVENTS,
             max_file_size=PUBLIC.media.file_bytes if access.is_public else None,
             app_kwargs={
-                "routes": routes(backend, access).routes,
-                "middleware": [Middleware(CacheGuard, access=access)],
+                "routes": owner.router(access).routes,
+                "middleware": [Middleware(Guard, access=access, cache=backend.visitors.root)],
             },
             run_history=False,
             enable_monitoring=False,

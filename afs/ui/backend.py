@@ -1,35 +1,45 @@
-"""The actions behind the pages, checked against the visitor's policy. Modules that need torch load on first use."""
+"""The actions behind the pages and the endpoints, checked against the visitor's policy.
+
+Modules that need torch load on first use, so that the first page does not wait for them.
+"""
 
 import importlib
 import logging
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from afs import verify
-from afs.consent import require_consent
+import afs
+from afs.consent import SAMPLE_LICENCES, licensed, require_consent
 from afs.downloads import fetch
 from afs.errors import AfsError
-from afs.study.create import study_of
-from afs.study.studies import Study
-from afs.ui.content_filter import UNAVAILABLE, ContentFilter
+from afs.media.reader import open_media
+from afs.methods.registry import learning_methods, own_methods
+from afs.presets import DEFAULT_METHOD
+from afs.ui.content_filter import ContentFilter
+from afs.ui.guard import require_room
 from afs.ui.jobs import Job, JobQueue
-from afs.ui.policy import Policy
-from afs.ui.visitors import Project, Upload, Visitor, Visitors, for_visitor, remove
-from afs.ui.zero_gpu import gpu_trainer, on_zero_gpu
+from afs.ui.messages import in_words
+from afs.ui.project import Footage, Project, Training, discard, new_path
+from afs.ui.visitors import Visitor, Visitors
+from afs.ui.zero_gpu import ZeroGpu, on_zero_gpu
 
 if TYPE_CHECKING:
     from afs.annotate.session import AnnotationSession
+    from afs.media.verify import Marks
 
 SWEEP_SECONDS = 30
 CONCURRENT_CHECKS = 2  # uploads that are being opened and searched for faces
 
+Uploads = Sequence[str | Path]  # files that Gradio received
+
 
 class Backend:
-    """The state of one running app. An action that starts a job returns at once; `state` reports its progress.
+    """The state of one running app. An action that starts a job returns at once, and the job outlives its request.
 
     Args:
         jobs: How many heavy jobs run at once.
@@ -40,12 +50,13 @@ class Backend:
         self.visitors = Visitors()
         self.queue = JobQueue(jobs)
         self.content_filter = content_filter
-        self._on_gpu = gpu_trainer() if on_zero_gpu() else None
-        self._sample = _sample_project(self.visitors.root / "sample")
+        self.page_served = threading.Event()
+        self._zero_gpu = ZeroGpu() if on_zero_gpu() else None
+        self._sample = _sample_project(self.visitors.root)
+        self.visitors.lasting.add(self._sample.folder)
         self._sample_lock = threading.Lock()
         self._checks = threading.Semaphore(CONCURRENT_CHECKS)
         self._loading = threading.Lock()
-        self._page_served = threading.Event()
         self._closed = threading.Event()
         for target in (self._sweep, self._warm_up):
             threading.Thread(target=target, daemon=True).start()
@@ -55,101 +66,95 @@ class Backend:
         self._closed.set()
         self.visitors.close()
 
-    def state(self, visitor: Visitor | None, policy: Policy) -> dict[str, Any]:
-        """Everything that the pages show, as JSON values. `visitor` is None for a browser that is not known yet."""
-        self._page_served.set()
-        state: dict[str, Any] = {
-            "policy": asdict(policy),
-            "starting": bool(self.content_filter and self.content_filter.pending),
-        }
-        state["closed"] = UNAVAILABLE if self.content_filter and self.content_filter.failed else None
-        if not visitor:
-            return state | {"uploads": {}, "job": None, "work": None}
-        job = self._job_state(visitor)  # read first, so that a finished job is never reported without its results
-        shown = ("name", "kind", "faces", "largest")
-        uploads = {role: {key: getattr(each, key) for key in shown} for role, each in visitor.uploads.items()}
-        return state | {
-            "uploads": uploads,
-            "job": job,
-            "work": visitor.project and _project_state(visitor.project, policy),
-        }
+    # ---- Footage
 
-    def receive(self, visitor: Visitor, role: str, path: Path, name: str) -> None:
-        """Check an uploaded file, and keep it as the visitor's upload for `role`.
+    def receive(self, visitor: Visitor, role: str, uploads: Uploads) -> None:
+        """Check uploads and add them to the footage for `role`. A file that is refused does not hold back the others.
 
         Args:
-            role: "source", "target", or "added" for another tool's result.
-            path: Where it was written, from `visitor.new_path()`.
-            name: The visitor's name for the file.
+            role: "source" or "target"; for Compare, "clips" for more of the target, or "added" for a tool's results.
+                A new target replaces the old one.
         """
-        self.load()
+        refusals = []
+        for upload in uploads:
+            try:
+                self._add(visitor, role, self.visitors.take(visitor, upload))
+            except AfsError as error:
+                refusals.append(error)
+        if refusals:
+            more = f" ({len(refusals) - 1} more of the files were refused too)" if refusals[1:] else ""
+            raise AfsError(f"{refusals[0]}{more}")
+
+    @contextmanager
+    def lent(self, visitor: Visitor, **uploads: Uploads) -> Iterator[None]:
+        """Make uploads the visitor's footage, by role, for the block alone. A project that it starts keeps them."""
+        try:
+            for role, files in uploads.items():
+                self.receive(visitor, role, files)
+            yield
+        finally:
+            for role in uploads:
+                visitor.set_footage(role, None)
+
+    def pick(self, visitor: Visitor, role: str, number: int) -> None:
+        """Pick the face with this number, from 1, in the footage for `role`."""
+        with visitor.lock:
+            footage = _footage(visitor, role)
+            if not 1 <= number <= len(footage.faces):
+                raise AfsError(f"{footage.files[0]}: face {number} was asked for, but it shows {len(footage.faces)}")
+            visitor.set_footage(role, replace(footage, picked=number))
+
+    def trim(self, visitor: Visitor, start: float | None, end: float | None) -> None:
+        """Use only the target's seconds from `start` to `end`."""
+        footage = _footage(visitor, "target")
         from afs.ui import uploads
 
-        folder = visitor.new_path()
-        visitor.names[folder] = name
-        try:
-            with self._checks:
-                if role != "source" or not name.lower().endswith(".zip"):
-                    upload = uploads.inspect(path, name, visitor.policy, self.content_filter)
-                elif visitor.policy.is_public:
-                    raise AfsError(f"{path}: an app that is open to others takes no uploaded models")
-                else:
-                    upload = uploads.unpack_model(path, name, folder)
-                    remove(path)
-        except BaseException:
-            remove(folder)
-            raise
-        with visitor.lock:
-            visitor.replace(visitor.uploads | {role: upload}, visitor.project)
-
-    def forget(self, visitor: Visitor, role: str) -> None:
-        """Remove the visitor's upload for `role`."""
-        with visitor.lock:
-            visitor.replace({key: each for key, each in visitor.uploads.items() if key != role}, visitor.project)
-
-    def marks(self, visitor: Visitor, path: Path) -> dict[str, Any]:
-        """The marks found in the file at `path`, with the keys of `afs verify --json`."""
         with self._checks:
-            return asdict(verify(path, visitor.policy.media))
+            trimmed = uploads.trim(footage, start, end, visitor.folder)
+        with visitor.lock:
+            if _footage(visitor, "target").files == footage.files:  # and not replaced meanwhile
+                visitor.set_footage("target", trimmed)
 
-    def swap(
-        self, visitor: Visitor, consent: bool, seconds: float, source_face: int | None, target_face: int | None
-    ) -> None:
-        """Start a new project from the visitor's uploads: a quick swap, the training, and the full swap.
+    def marks(self, visitor: Visitor, upload: str | Path) -> "Marks":
+        """The marks found in an upload, which is then deleted."""
+        with self._borrowed(visitor, [upload]) as (path,):
+            return afs.verify(path, visitor.policy.media)
+
+    # ---- Swap
+
+    def swap(self, visitor: Visitor, consent: bool, method: str, seconds: float) -> None:
+        """Start a new project from the visitor's footage: a first look, the training, and the whole swap.
 
         Args:
             consent: Whether everyone shown is an adult who agreed.
-            seconds: The training time. It is not used if the source is an uploaded model.
-            source_face: The face's number from the left, starting at 1, or None for the largest.
-            target_face: The same for the target.
+            method: One of the methods that need only the two people's faces.
+            seconds: The training time. Neither this nor `method` is used if the source is an uploaded model.
         """
+        source, target = (_footage(visitor, role) for role in ("source", "target"))
         require_consent(consent)
-        _check_allowance(seconds, visitor.policy.training_seconds)
-        with visitor.lock:
-            source, target = (_uploaded(visitor, role) for role in ("source", "target"))
-            faces = _face_number(source, source_face), _face_number(target, target_face)
-            suffix = ".mp4" if target.kind == "clip" else ".jpg"
-            project = Project(visitor.new_path(), consent, target.path, suffix, (source, target), rate=target.rate)
-            if source.kind == "model":
-                project.face = faces[1]
-            else:
-                project.budget = seconds
-                project.training = {"left": seconds}
+        if method not in own_methods():
+            raise AfsError(f"Choose one of the methods {', '.join(own_methods())}")
+        project = Project(new_path(visitor.folder), consent, method, source, target)
+        if trains := method in learning_methods() and not source.is_model:
+            _check_allowance(seconds, visitor.policy.training_seconds)
+            project.budget = seconds
+            project.training = Training(left=seconds)
 
-            def run(job: Job) -> None:
-                from afs.ui import swapping, training
+        def run(job: Job) -> None:
+            from afs.ui import swapping, training
 
-                if source.kind == "model":
-                    return swapping.use_model(job, project)
-                swapping.quick_swap(job, project, faces, visitor.policy.faces, seconds)
-                training.train_with_preview(job, project, None, self._on_gpu)
-                swapping.render(job, project)
+            prepare = swapping.adopt_model if source.is_model else swapping.collect_faces
+            prepare(job, project, visitor.policy.faces)
+            if trains:
+                swapping.first_look(job, project)
+                training.train_with_preview(job, project, None, self._zero_gpu)
+            swapping.swap_all(job, project)
 
-            self._start(visitor, "Starting", run, project)
+        self._start(visitor, "Starting", run, project)
 
     def sample(self, visitor: Visitor) -> None:
         """Start a new project from the ready-trained sample."""
-        project = _sample_project(visitor.new_path())
+        project = _sample_project(visitor.folder)
 
         def run(job: Job) -> None:
             from afs.ui.swapping import copy_sample
@@ -160,118 +165,168 @@ class Backend:
 
     def train(self, visitor: Visitor, seconds: float) -> None:
         """Resume a training that was stopped, or add `seconds` to one that has finished. Then swap again."""
-        project = _project_with_result(visitor)
-        more = None if project.training.get("left") else seconds
+        project = swapped_project(visitor)
+        if project.method not in learning_methods():
+            raise AfsError(f"This model uses {project.method}, which has no network to train")
+        more = None if project.training.left else seconds
         if more is not None:
             _check_allowance(more, visitor.policy.training_seconds - project.budget)
 
         def run(job: Job) -> None:
             from afs.ui import swapping, training
 
-            training.train_with_preview(job, project, more, self._on_gpu)
-            swapping.render(job, project)
+            training.train_with_preview(job, project, more, self._zero_gpu)
+            swapping.swap_all(job, project)
 
         self._start(visitor, "Training", run, project, urgent=False)
+
+    def swap_again(self, visitor: Visitor) -> None:
+        """Swap the whole target with the model as it is, as after a swap that was stopped."""
+        project = swapped_project(visitor)
+        from afs.ui.swapping import swap_all
+
+        self._start(visitor, "Swapping", lambda job: swap_all(job, project), project, urgent=False)
 
     def stop(self, visitor: Visitor) -> None:
         """Stop a training and swap with its current weights, or cancel any other job."""
         if job := visitor.job:
-            training = visitor.project and visitor.project.training.get("active")
-            (job.stop if training else job.cancel)()
+            (job.stop if visitor.project and visitor.project.training.is_active else job.cancel)()
 
-    def annotation(self, visitor: Visitor | None) -> "AnnotationSession | None":
-        """The visitor's annotation session, or None until they have a swap."""
-        if not visitor or not (project := visitor.project) or not project.method:
-            return None
+    # ---- Annotate
+
+    def annotation(self, visitor: Visitor) -> "AnnotationSession":
+        """The visitor's annotation session."""
+        project = swapped_project(visitor)
         from afs.ui.annotating import open_session
 
         with visitor.lock:
             project.annotation = project.annotation or open_session(project)
         return project.annotation
 
+    def export_labels(self, visitor: Visitor) -> tuple[Path, ...]:
+        """Archives of the visitor's labels. Earlier ones are deleted."""
+        project = swapped_project(visitor)
+        from afs.ui.annotating import export_labels
+
+        discard(*project.exports)
+        with self._checks:
+            project.exports = export_labels(self.annotation(visitor), project.folder)
+        return project.exports
+
+    def import_labels(self, visitor: Visitor, uploads: Uploads) -> int:
+        """Add uploaded LabelMe files to the visitor's labels, and return how many they were."""
+        session = self.annotation(visitor)
+        from afs.ui.annotating import import_labels
+
+        def check(image: Path) -> None:
+            media = open_media(image, visitor.policy.media)
+            if self.content_filter:
+                self.content_filter.check(media)
+
+        with self._borrowed(visitor, uploads) as paths:
+            return import_labels(session, paths, check)
+
     def fine_tune(self, visitor: Visitor) -> None:
         """Start fine-tuning AmazingSeg on the visitor's labels."""
-        project = _project_with_result(visitor)
-        from afs.ui import annotating
+        project = swapped_project(visitor)
+        from afs.ui.annotating import fine_tune, saved_labels
 
-        annotating.check_labels(project)
-        self._start(visitor, "Fine-tuning", lambda job: annotating.fine_tune(job, project), project, urgent=False)
+        saved_labels(self.annotation(visitor))
+        self._start(visitor, "Fine-tuning", lambda job: fine_tune(job, project, self._zero_gpu), project, urgent=False)
 
-    def methods(self, visitor: Visitor) -> list[dict[str, Any]]:
-        """The methods that the Compare page offers: see `comparing.choices`."""
-        project = _project_with_result(visitor)
-        from afs.ui.comparing import choices
+    # ---- Compare
 
-        return choices(project, visitor.policy.training_seconds)
+    def methods(self, visitor: Visitor) -> dict[str, float]:
+        """The methods that the visitor can compare, each with the seconds of training that it needs first."""
+        project = swapped_project(visitor)
+        from afs.ui.comparing import available
+
+        return available(project, visitor.policy.training_seconds)
 
     def compare(self, visitor: Visitor, methods: list[str], tool: str, consent: bool) -> None:
-        """Start a comparison on the visitor's target.
+        """Start a comparison on the visitor's target, and on their further clips.
 
         Args:
             methods: The names of the methods to run.
-            tool: The name under which the "added" upload is shown, if there is one.
-            consent: Covers that upload, which may show other people.
+            tool: The name under which the "added" footage is shown, if there is any.
+            consent: Covers the "clips" and the "added" footage, which may show other people.
         """
-        project = _project_with_result(visitor)
-        limit = visitor.policy.training_seconds
+        project = swapped_project(visitor)
         from afs.ui import comparing
 
-        added = {tool: upload.path} if (upload := visitor.uploads.get("added")) else {}
-        if added:
+        project.ticked = methods
+        clips, results = (visitor.footage[r].files if r in visitor.footage else () for r in ("clips", "added"))
+        if clips or results:
             require_consent(consent)
-        elif not methods:
-            raise AfsError("Tick a method to compare, or add another tool's result")
+        order = comparing.Order(methods, clips, {tool.strip(): results} if results else {})
+        order.check(project, visitor.policy.training_seconds)
 
         def run(job: Job) -> None:
-            comparing.run(job, project, methods, added, limit, self._on_gpu)
+            comparing.run(job, project, order, visitor.policy.training_seconds, self._zero_gpu)
 
         self._start(visitor, "Comparing", run, project, urgent=False)
 
-    def study(self, visitor: Visitor) -> tuple[Study, bool]:
-        """The rating study of the visitor's comparison, and whether it is new."""
-        if not (project := _project_with_result(visitor)).comparison_folder:
-            raise AfsError("Compare some methods first")
-        return study_of([project.comparison_folder], consent=project.consent)
+    # ---- Shared steps
 
-    def model_archive(self, visitor: Visitor) -> bytes:
-        """The visitor's model, as the bytes of a ZIP archive."""
-        project = _project_with_result(visitor)
-        from afs.ui.uploads import pack_model
+    def _add(self, visitor: Visitor, role: str, path: Path) -> None:
+        with ExitStack() as unless_kept:
+            unless_kept.callback(discard, path)
+            new = self._inspect(visitor, role, path)
+            unless_kept.callback(discard, *new.paths())
+            with visitor.lock:
+                old = visitor.footage.get(role)
+                if old and role != "target" and not (old.is_model or new.is_model):
+                    discard(*(face.picture for face in new.faces))
+                    new = replace(old, files=old.files + new.files)
+                    _check_total(new.files, visitor)
+                visitor.set_footage(role, new)
+            unless_kept.pop_all()
 
-        return pack_model(project.model)
+    def _inspect(self, visitor: Visitor, role: str, path: Path) -> Footage:
+        self.load()
+        from afs.ui import uploads
 
-    def load(self) -> None:
-        """Import the modules that need torch, under a lock: concurrent imports can see a half-loaded module."""
-        with self._loading:
-            for name in ("annotating", "comparing"):
-                importlib.import_module(f"afs.ui.{name}")
+        with self._checks:
+            if role != "source" or path.suffix.lower() != ".zip":
+                return uploads.inspect(path, visitor.folder, visitor.policy, self.content_filter)
+            if visitor.policy.is_public:
+                raise AfsError(f"{path}: an app that is open to others takes no uploaded models")
+            return uploads.inspect_model(path, visitor.folder)
+
+    @contextmanager
+    def _borrowed(self, visitor: Visitor, uploads: Uploads) -> Iterator[list[Path]]:
+        """Yield uploads under the visitor's folder, when it is their turn to be checked. Then delete them."""
+        paths = [self.visitors.take(visitor, upload) for upload in uploads]
+        try:
+            with self._checks:
+                yield paths
+        finally:
+            discard(*paths)
 
     def _start(
         self, visitor: Visitor, stage: str, run: Callable[[Job], None], project: Project, urgent: bool = True
     ) -> None:
         def load_and_run(job: Job) -> None:
             self.load()
-            run(job)
+            with licensed(SAMPLE_LICENCES) if project.is_sample else nullcontext():
+                run(job)
 
+        require_room(self.visitors.root)
         with visitor.lock:
             if visitor.busy:
                 raise AfsError("Your last job is still running. Wait for it, or stop it")
+            if sum(other.busy for other in self.visitors.at(visitor.address)) >= visitor.policy.jobs:
+                raise AfsError("Too many jobs from your network are waiting. Try again in a minute")
             visitor.job = self.queue.submit(stage, load_and_run, urgent)
-            if project is not visitor.project:  # another tool's result belongs to the previous target
-                visitor.replace({role: each for role, each in visitor.uploads.items() if role != "added"}, project)
+            if project is not visitor.project:  # Compare's footage belongs to the previous target
+                kept = {role: each for role, each in visitor.footage.items() if role in ("source", "target")}
+                visitor.replace(kept, project)
 
-    def _job_state(self, visitor: Visitor) -> dict[str, Any] | None:
-        if not (job := visitor.job):
-            return None
-        return {
-            "busy": visitor.busy,
-            "stage": job.stage,
-            "fraction": job.fraction,
-            "place": self.queue.place(job),
-            "sharing": max(len(self.queue) / self.queue.concurrency, 1),
-            "stopping": job.stopping or job.cancelled,
-            "error": job.error and for_visitor(job.error, visitor),
-        }
+    def load(self) -> None:
+        """Import the modules that need torch, under a lock: concurrent imports can see a half-loaded module."""
+        with self._loading:
+            for name in ("annotating", "comparing", "uploads"):
+                importlib.import_module(f"afs.ui.{name}")
 
     def _sweep(self) -> None:
         while not self._closed.wait(SWEEP_SECONDS):
@@ -279,7 +334,7 @@ class Backend:
 
     def _warm_up(self) -> None:
         """Load the heavy modules and models. It waits for the first page, so as not to delay it."""
-        self._page_served.wait()
+        self.page_served.wait()
         self.load()
         if self.content_filter:
             self.content_filter.load()
@@ -289,43 +344,32 @@ class Backend:
             logging.getLogger(__name__).warning(error)
 
 
-def _project_state(project: Project, policy: Policy) -> dict[str, Any]:
-    return {
-        "id": project.folder.name,
-        "method": project.method,
-        "is_sample": not project.uploads,
-        "is_worked_on": bool(project.training.get("step") or project.comparison or project.annotation),
-        "rate": project.rate,
-        "training": project.training,
-        "allowance": policy.training_seconds - project.budget,
-        "files": {role: {"version": version, "suffix": path.suffix} for role, (path, version) in project.shown.items()},
-        "comparison": project.comparison,
-    }
-
-
-def _sample_project(folder: Path) -> Project:
-    """An empty project for the sample, whose people consented through their licences."""
-    return Project(folder, consent=True, target=folder / "before.mp4", suffix=".mp4")
-
-
-def _uploaded(visitor: Visitor, role: str) -> Upload:
-    if role not in visitor.uploads:
-        raise AfsError(f"Add a clip or photo as the {role} first")
-    return visitor.uploads[role]
-
-
-def _face_number(upload: Upload, number: int | None) -> int:
-    if number is not None and not 1 <= number <= len(upload.faces):
-        raise AfsError(f"{upload.path}: face {number} was asked for, but it shows {len(upload.faces)}")
-    return number or upload.largest
-
-
-def _project_with_result(visitor: Visitor) -> Project:
-    if not visitor.project or not visitor.project.method:
+def swapped_project(visitor: Visitor) -> Project:
+    """The visitor's project. Raises an `AfsError` until it has a result."""
+    if not visitor.project or not visitor.project.swap:
         raise AfsError("Make a swap first, or take the sample")
     return visitor.project
 
 
+def _sample_project(parent: Path) -> Project:
+    return Project(new_path(parent), consent=True, method=DEFAULT_METHOD)
+
+
+def _footage(visitor: Visitor, role: str) -> Footage:
+    if role not in visitor.footage:
+        raise AfsError(f"Add a clip or photo as the {role} first")
+    return visitor.footage[role]
+
+
+def _check_total(files: Sequence[Path], visitor: Visitor) -> None:
+    policy = visitor.policy
+    if len(files) > policy.files or sum(file.stat().st_size for file in files) > policy.media.file_bytes:
+        limit = f"{policy.files} files and {policy.media.file_bytes / 1e6:,g} MB"
+        raise AfsError(f"{files[-1]}: together with the others, it is over the limit of {limit}")
+
+
 def _check_allowance(seconds: float, left: float) -> None:
-    if not 1 <= seconds <= left:
-        raise AfsError(f"This model may train for {max(left, 0):,g} more seconds here, not for {seconds:,g}")
+    if not isinstance(seconds, int | float) or not seconds >= 1:
+        raise AfsError("Train for one second or more")
+    if seconds > left:
+        raise AfsError(f"This model may train for at most {in_words(left)} more here")

@@ -1,56 +1,67 @@
-"""The Compare page's job: train the chosen methods for as long as the model's own, then swap and measure."""
+"""Behind the Compare page: train the chosen methods for as long as the model's own, then swap and measure."""
 
-import secrets
-import statistics
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import afs
+from afs.consent import STATEMENT, licensed
+from afs.errors import AfsError
 from afs.files import atomic
+from afs.media.plain import write_plain
 from afs.media.reader import open_media
 from afs.methods.load import missing
 from afs.methods.registry import METHODS
 from afs.metrics import plots
+from afs.metrics.added import check_names, match_added
 from afs.metrics.compare import compare
-from afs.metrics.comparison import Comparison
+from afs.metrics.comparison import ORIGINAL
 from afs.metrics.lineup import seconds_owed
-from afs.metrics.report import REPORT, table
 from afs.model.checkpoint import Progress
 from afs.ui.jobs import Job
+from afs.ui.project import Compared, Project, discard, new_file, new_path, remove
+from afs.ui.swapping import offer_model
 from afs.ui.training import train_in_slices
-from afs.ui.visitors import Project, for_visitor, remove
-from afs.ui.zero_gpu import TrainSlice
+from afs.ui.zero_gpu import ZeroGpu
+
+MEASURES_PLOT = "plot-measures.png"
 
 
-def choices(project: Project, limit: float) -> list[dict[str, Any]]:
-    """One entry for each method, with these keys:
-
-    name: The method's name.
-    trains: The seconds of training that it needs first, at most `limit`.
-    missing: Why it cannot run, or None.
-    """
+def available(project: Project, limit: float) -> dict[str, float]:
+    """The methods that can be compared, each with the seconds of training that it needs first, at most `limit`."""
     model = afs.load(project.model)
-    listed = []
-    for name in METHODS:
-        owed = seconds_owed(model, name, limit)
-        reason = None if owed >= 1 else missing(model, name)
-        listed.append(
-            {"name": name, "trains": owed if owed >= 1 else 0, "missing": reason and for_visitor(reason, None)}
-        )
-    return listed
+    owed = {name: seconds_owed(model, name, limit) for name in METHODS}
+    return {name: left if left >= 1 else 0 for name, left in owed.items() if left >= 1 or not missing(model, name)}
 
 
-def run(
-    job: Job, project: Project, methods: Sequence[str], added: dict[str, Path], limit: float, on_gpu: TrainSlice | None
-) -> None:
-    """Compare methods on the project's target, and publish the clips, plots and table.
+@dataclass(frozen=True)
+class Order:
+    """What to compare."""
+
+    methods: Sequence[str]
+    clips: Sequence[Path]  # of the target, after the project's own
+    added: Mapping[str, Sequence[Path]]  # another tool's results by its name, one for each clip
+
+    def check(self, project: Project, limit: float) -> None:
+        """Raise an `AfsError` for any fault that shows without reading the files."""
+        if not self.methods and not self.added:
+            raise AfsError("Tick a method to compare, or add another tool's result")
+        if unknown := set(self.methods) - set(ready := available(project, limit)):
+            raise AfsError(f"{min(unknown)} cannot run here. Choose from {', '.join(ready)}")
+        check_names(self.added, self.methods)
+        for name, files in self.added.items():
+            if len(files) != (count := 1 + len(self.clips)):
+                raise AfsError(f"{name} needs one result for each clip, in the same order: {count}, not {len(files)}")
+
+
+def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGpu | None) -> None:
+    """Compare methods, and keep the outcome in `project.compared`.
 
     Args:
-        methods: The names of the methods to run.
-        added: Other tools' results, by the name to show.
         limit: The most seconds to train any one method.
-        on_gpu: Trains a slice on ZeroGPU, or None to train in this process.
+        zero_gpu: Where to train, or None for this process.
     """
 
     def on_progress(progress: Progress, _: object) -> None:
@@ -60,55 +71,70 @@ def run(
         job.stage = stage[0].upper() + stage[1:]
         job.report(share, 1)
 
-    for choice in choices(project, limit):
-        if choice["name"] in methods and choice["trains"]:
-            job.begin(f"Training {choice['name']}")
-            train_in_slices(job, project, choice["name"], choice["trains"], lambda _: on_progress, on_gpu)
-    folder = project.folder / secrets.token_hex(4)
-    comparison = compare(  # `model.compare` always encodes the grid clip as well
-        afs.load(project.model),
-        project.target,
-        folder,
-        consent=project.consent,
-        methods=methods,
-        added=added,
-        progress=report,
-        train=False,
-        face=project.face,
-        lpips=False,  # a 553 MB download, and slower than all the rest
-        grid=False,  # the page plays the clips side by side itself
-    )
-    _publish(project, folder, comparison)
-
-
-def _divider(folder: Path, comparison: Comparison) -> list[float]:
-    """Where the divider starts (the face's centre, as a share of the width), and the picture's aspect ratio."""
-    media = open_media(folder / comparison.clips[0].target)
-    return [statistics.median(view[0] for view in comparison.clips[0].views) / media.width, media.width / media.height]
-
-
-def _publish(project: Project, folder: Path, comparison: Comparison) -> None:
-    figures = {"measures": plots.measures_plot}
-    if len(comparison.clips[0].times) > 1:
-        figures["tracking"] = plots.tracking_plot
-    for name, draw in figures.items():
-        with atomic(folder / f"plot-{name}.png") as draft:
-            draw(comparison).savefig(draft, dpi=110)
-    clips = comparison.clips[0].files
-    roles = {name: f"compared-{index}" for index, name in enumerate(clips)}
-    project.show(**{roles[name]: folder / file for name, file in clips.items()}, report=folder / REPORT)
-    project.show(**{name: folder / f"plot-{name}.png" for name in figures})
-    shown = table(comparison)
-    absent = [f"{name} was not run: {how}." for name, how in comparison.missing.items()]
-    earlier = project.comparison_folder
-    project.comparison_folder = folder
-    project.comparison = {
-        "id": folder.name,
-        "clips": list(roles.items()),
-        "divider": _divider(folder, comparison),
-        "plots": list(figures),
-        "table": [list(shown.columns), *shown.to_numpy().tolist()],
-        "notes": [for_visitor(note, None) for note in (*comparison.unmeasured.values(), *comparison.notes, *absent)],
-    }
+    clips = [project.media(), *order.clips]
+    with ExitStack() as stack:
+        stack.callback(offer_model, project)
+        owed = {name: seconds for name, seconds in available(project, limit).items() if name in order.methods}
+        if any(owed.values()):
+            job.begin("Checking the files")
+            for files in order.added.values():
+                for file, clip in zip(files, clips, strict=True):
+                    match_added(file, clip)
+        for name in filter(owed.get, owed):
+            job.begin(f"Training {name}")
+            train_in_slices(job, project, name, owed[name], lambda _: on_progress, zero_gpu)
+        if order.clips or order.added:  # the sample's licences do not cover these
+            stack.enter_context(licensed(STATEMENT))
+        folder = new_path(project.folder)
+        results = new_path(folder)
+        details = compare(  # `model.compare` always encodes the grid clip as well
+            afs.load(project.model),
+            clips,
+            results,
+            consent=project.consent,
+            methods=order.methods,
+            added=order.added,
+            progress=report,
+            train=False,
+            lpips=False,  # a 553 MB download, and slower than all the rest
+            grid=False,  # the page plays the clips side by side itself
+        )
+    compared = Compared(folder, results, details, project.version, {}, (ORIGINAL, details.methods[0]))
+    _publish(compared)
+    show_stills(compared)
+    earlier = project.compared
+    project.compared = compared
     if earlier:
-        remove(earlier)
+        remove(earlier.folder)
+
+
+def tracking_plot(clip: int) -> str:
+    """The name of the plot of the mouth and the eyes through one clip, counting from 0."""
+    return f"plot-tracking-{clip + 1}.png"
+
+
+def show_stills(compared: Compared) -> None:
+    """Write the frames that the slider shows: those of the two chosen sides, at the chosen time."""
+    earlier = compared.stills
+    stills = []
+    for name in compared.sides:
+        media = open_media(compared.shown[name])
+        time = None if media.is_photo else min(compared.time, compared.last_time)
+        write_plain(media, path := new_file(compared.folder, "frame.jpg"), time)
+        stills.append(path)
+    compared.stills = tuple(stills)
+    discard(*earlier)
+
+
+def _publish(compared: Compared) -> None:
+    details = compared.details
+    for file in sorted(compared.results.iterdir()):
+        compared.files[file.name] = Path(shutil.copyfile(file, new_file(compared.folder, file.name)))
+    figures = {MEASURES_PLOT: plots.measures_plot(details)}
+    for index, clip in enumerate(details.clips):
+        if len(clip.times) > 1:
+            figures[tracking_plot(index)] = plots.tracking_plot(details.of_clip(index))
+    for name, figure in figures.items():
+        compared.files[name] = new_file(compared.folder, name)
+        with atomic(compared.files[name]) as draft:
+            figure.savefig(draft, dpi=110)

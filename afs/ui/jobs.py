@@ -4,6 +4,7 @@ Each job has a thread, and runs only during its slice. It calls `yield_if_due` w
 before all others until it first yields, so every visitor gets a first result before anyone continues training.
 """
 
+import contextvars
 import itertools
 import logging
 import threading
@@ -13,7 +14,7 @@ from collections.abc import Callable
 from afs.errors import AfsError
 
 SLICE_SECONDS = 10.0
-CAPACITY = 60
+CAPACITY = 120
 
 
 class Cancelled(Exception):
@@ -26,6 +27,10 @@ class Job:
     Attributes:
         stage: What it is doing, in words.
         fraction: The progress of that stage from 0 to 1, or None if unknown.
+        remark: A sentence to show after the stage.
+        page: The name of the page that started it, which alone shows its error.
+        request: The context of the latest Gradio event that waits for it. ZeroGPU's calls are made in it.
+        watchers: How many events have waited for it.
         error: The message for the visitor, if it failed.
         urgent: Whether it goes before the jobs that are not.
         exclusive: If set, it never yields.
@@ -38,6 +43,9 @@ class Job:
         self.stage = stage
         self.urgent = urgent
         self.fraction: float | None = None
+        self.remark = self.page = ""
+        self.request = contextvars.copy_context()
+        self.watchers = 0
         self.error: str | None = None
         self.exclusive = self.stopping = self.cancelled = False
         self.ticket = 0

@@ -1,9 +1,12 @@
 """The limits on a visitor: generous on one's own computer, and strict once others can reach the app."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+import limits
 
 from afs.media.base import Limits
 from afs.study.address import EVERY_INTERFACE, is_loopback
@@ -18,17 +21,33 @@ class Policy:
     media: Limits
     training_seconds: float  # total for one model
     faces: int  # extracted for each person
+    files: int  # of one person; together they may have `media.file_bytes`
     keep_seconds: float  # how long files are kept after the visitor's last request
+    # The rest is for one network address, which a whole class may share.
+    visitors: float = math.inf
+    jobs: float = math.inf  # running or waiting
+    arriving_bytes: float = math.inf  # of the uploads that are under way
 
 
-LOCAL = Policy(False, Limits(), training_seconds=24 * 3600, faces=240, keep_seconds=24 * 3600)
+LOCAL = Policy(False, Limits(), training_seconds=24 * 3600, faces=240, files=200, keep_seconds=24 * 3600)
 PUBLIC = Policy(
     True,
     Limits(file_bytes=100 * 10**6, photo_pixels=50_000_000, clip_pixels=2560 * 1440, seconds=30, frames=1800),
     training_seconds=300,
     faces=120,
+    files=10,
     keep_seconds=3600,
+    visitors=100,
+    jobs=60,
+    arriving_bytes=600 * 10**6,
 )
+# For one network address of a public app. Each leaves room for a class that shares it.
+RATES = {
+    "requests": limits.parse("6000 per minute"),  # other than for pages and files
+    "uploads": limits.parse("4000 per hour"),  # in megabytes
+    "sign-ins": limits.parse("10 per 10 minutes"),
+    "attempts to join": limits.parse("300 per 10 minutes"),
+}
 
 
 def launched_public(host: str, share: bool) -> bool:

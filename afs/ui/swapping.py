@@ -1,4 +1,4 @@
-"""The Swap page's jobs: a quick swap by `warp`, the full swap, and the sample."""
+"""The Swap page's jobs: collect the faces, make a first look by `warp`, swap the whole target, and the sample."""
 
 import shutil
 import threading
@@ -8,101 +8,138 @@ from pathlib import Path
 
 import afs
 from afs.demo import demo_clip, sample_model
+from afs.faces.extract import extract
+from afs.faces.find import make_finder
+from afs.files import copy_file
 from afs.media.plain import unmarked_writer, write_plain
-from afs.media.reader import open_media
+from afs.media.reader import Media
+from afs.model.folder import Model
 from afs.presets import PRESETS
 from afs.swap.pipeline import SwappedFrame, swap_by_each
-from afs.swap.targets import target_faces
 from afs.training.train import create_pair
+from afs.ui.archives import pack_model
 from afs.ui.jobs import Job
 from afs.ui.overlay import mask_overlay
-from afs.ui.visitors import Project
+from afs.ui.project import Footage, Project, Swap, discard, new_file
 
-EXCERPT_SECONDS = 4.0  # how much of a longer clip the quick swap covers
+EXCERPT_SECONDS = 4.0  # how much of a longer clip the first look covers
 SAMPLE_SPAN = (6.5, 11.5)  # seconds of the demo's clip: a hand on the face, then the face alone
 
 
-def quick_swap(job: Job, project: Project, faces: tuple[int, int], count: int, seconds: float) -> None:
-    """Create the model, and swap a few seconds by `warp`, which needs no training. It never yields to another job.
-
-    Args:
-        faces: The numbers of the source's and the target's face.
-        count: How many faces to extract for each person.
-        seconds: The training budget to record in the model.
-    """
-    source, target = project.uploads
+def collect_faces(job: Job, project: Project, count: int) -> None:
+    """Create the untrained model, with `count` faces of each person."""
+    assert project.source and project.target
     job.begin("Collecting the faces")
     model = create_pair(
-        source.path,
-        target.path,
+        project.source.files,
+        project.media(),
         project.model,
         consent=project.consent,
-        preset=replace(PRESETS["quick"].scheduled(seconds), faces=count),
-        source_face=faces[0],
-        face=faces[1],
+        preset=replace(PRESETS["quick"].scheduled(project.budget or None), faces=count),
+        method=project.method,
+        source_face=project.source.number if project.source.faces[1:] else None,
+        face=project.target.picked,
     )
+    project.notes = tuple(model.notes)
+
+
+def adopt_model(job: Job, project: Project, count: int) -> None:
+    """Copy an uploaded model, with `count` faces of the new target in place of its old one's."""
+    assert project.source and project.target
+    job.begin("Collecting the faces")
+    shutil.copytree(project.source.files[0], project.model)
+    model = afs.load(project.model)
+    finder = make_finder(model.settings.finder)
+    recogniser = model.settings.load_recogniser()
+    target = extract(
+        project.media(), model.masker(), limit=count, face=project.target.picked, finder=finder, recogniser=recogniser
+    )
+    with model.locked():
+        Model.write(model.folder, model.settings, [model.source, target])
+    project.method = model.settings.method
+
+
+def first_look(job: Job, project: Project) -> None:
+    """Swap a few seconds by `warp`, which needs no training. It never yields to another job."""
+    assert project.target
     job.begin("Making a first look")
-    media = open_media(project.target)
-    before = _path(project, "before")
-    after = _path(project, "warp")
-    if (media.duration or 0) > 1.5 * EXCERPT_SECONDS:
-        before = _path(project, "excerpt")
-        write_plain(media, before, target.faces_time, target.faces_time + EXCERPT_SECONDS)
-    else:
-        write_plain(media, before)
-    swap_by_each(
-        model, open_media(before), model.target, {"warp": after}, lambda _: job.check(), consent=project.consent
-    )
-    project.method = "warp"
-    project.show(before=before, after=after)
+    model = afs.load(project.model)
+    media = project.media()
+    excerpt = None
+    if media.duration and media.duration > 1.5 * EXCERPT_SECONDS:
+        start = min(project.target.faces[project.target.number - 1].time, media.duration - 1.01 * EXCERPT_SECONDS)
+        excerpt = (start, start + EXCERPT_SECONDS)
+        media = media.trimmed(*excerpt)
+    before = _new_result(project, media, "original")
+    after = _new_result(project, media, "first-look")
+    write_plain(media, before)
+    done = swap_by_each(model, media, model.target, {"warp": after}, lambda _: job.check(), consent=project.consent)
+    project.swap = Swap(before, after, None, "warp", project.version, tuple(done.notes), excerpt)
 
 
-def render(job: Job, project: Project) -> None:
+def swap_all(job: Job, project: Project) -> None:
     """Swap the whole target with the model's own method, or by `warp` if that has no checkpoint yet.
 
     The same pass writes the original and its mask overlay in a format that browsers can play, and yields to other
     jobs. Both need a callback for each frame, which `swap_by_each` has and `model.swap` has not.
     """
+    offer_model(project)  # first, so that stopping the swap loses no training
     job.begin("Swapping")
     job.yield_if_due()
     model = afs.load(project.model)
-    media = open_media(project.target)
-    method = model.settings.method if model.progress() else "warp"
-    paths = {role: _path(project, role) for role in ("before", "after", "mask")}
-    with ExitStack() as stack:
-        wanted = {"before": not paths["before"].exists(), "mask": "mask" not in project.shown}
-        writers = {role: stack.enter_context(unmarked_writer(paths[role], media)) for role in wanted if wanted[role]}
+    media = project.media()
+    method = project.method if model.progress() else "warp"
+    earlier = project.swap
+    with ExitStack() as unless_done:
+        after = _new_result(project, media, "face-swap")
+        mask = _new_result(project, media, "mask")
+        unless_done.callback(discard, after, mask)
+        if earlier and not earlier.excerpt:
+            before = earlier.before
+        else:
+            before = _new_result(project, media, "original")
+            unless_done.callback(discard, before)
+        with ExitStack() as writers:
+            write_mask = writers.enter_context(unmarked_writer(mask, media))
+            write_before = None if before.exists() else writers.enter_context(unmarked_writer(before, media))
 
-        def watch(frame: SwappedFrame) -> None:
-            for role, write in writers.items():
-                write(mask_overlay(frame.original, frame.face) if role == "mask" else frame.original)
-            job.report(frame.index + 1, media.frame_count)
+            def watch(frame: SwappedFrame) -> None:
+                write_mask(mask_overlay(frame.original, frame.face))
+                if write_before:
+                    write_before(frame.original)
+                job.report(frame.index + 1, media.frame_count)
 
-        target = target_faces(model, media, project.face)
-        swap_by_each(model, media, target, {method: paths["after"]}, watch, consent=project.consent, overwrite=True)
-    project.method = method
-    project.show(**{role: paths[role] for role in ("before", "after", *writers)})
+            done = swap_by_each(model, media, model.target, {method: after}, watch, consent=project.consent)
+        unless_done.pop_all()
+    project.swap = Swap(before, after, mask, method, project.version, tuple(done.notes))
+    if earlier:
+        discard(*{earlier.before, earlier.after, earlier.mask} - {before})
 
 
-def use_model(job: Job, project: Project) -> None:
-    """Swap the target with an uploaded model, without training."""
-    shutil.copytree(project.uploads[0].path, project.model)
-    render(job, project)
+def offer_model(project: Project) -> None:
+    """Pack the model for download, unless its network is still untrained."""
+    if not project.archive and (project.method == "warp" or afs.load(project.model).progress()):
+        project.archive = pack_model(project.model, new_file(project.folder, "afs-model.zip"))
 
 
 def copy_sample(job: Job, project: Project, shared: Project, lock: threading.Lock) -> None:
     """Copy the sample's model and result into `project`. The first call renders them into `shared`, under `lock`."""
     with lock:
-        if "mask" not in shared.shown:
+        if not shared.swap:
             job.exclusive = True  # a job that ran in its place could block on this lock
             shutil.copytree(sample_model().folder, shared.model, dirs_exist_ok=True)
-            write_plain(open_media(demo_clip()), shared.target, *SAMPLE_SPAN, overwrite=True)
-            render(job, shared)
-    shutil.copytree(shared.folder, project.folder)
-    project.method = shared.method
-    project.rate = float(open_media(project.target).rate)
-    project.show(**{role: project.folder / path.name for role, (path, _) in shared.shown.items()})
+            shared.target = Footage((demo_clip(),), (), start=SAMPLE_SPAN[0], end=SAMPLE_SPAN[1])
+            swap_all(job, shared)
+    assert shared.swap and shared.swap.mask
+    shutil.copytree(shared.model, project.model)
+    offer_model(project)
+    originals = (shared.swap.before, shared.swap.after, shared.swap.mask)
+    before, after, mask = copies = [new_file(project.folder, path.name) for path in originals]
+    for original, copy in zip(originals, copies, strict=True):
+        copy_file(original, copy)
+    project.target = Footage((before,), ())
+    project.swap = replace(shared.swap, before=before, after=after, mask=mask)
 
 
-def _path(project: Project, name: str) -> Path:
-    return project.folder / f"{name}{project.suffix}"
+def _new_result(project: Project, media: Media, stem: str) -> Path:
+    return new_file(project.folder, f"{stem}{'.jpg' if media.is_photo else '.mp4'}")

@@ -1,35 +1,28 @@
-"""Check uploads, find the faces that a visitor can choose from, and pack and unpack models."""
+"""Check uploads, and find the faces that a visitor can pick from."""
 
-import io
-import re
-import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import afs
 from afs.errors import AfsError
-from afs.faces.align import alignment, crop, resize
-from afs.faces.find import MeshFinder
-from afs.faces.landmarks import extent
-from afs.faces.lineup import numbered_faces
-from afs.media.inline import picture_url
-from afs.media.reader import open_media
-from afs.model.settings import INDEX
+from afs.media.reader import Media, open_media
+from afs.ui.archives import unpack_model
 from afs.ui.content_filter import ContentFilter
 from afs.ui.policy import Policy
-from afs.ui.visitors import Upload
+from afs.ui.project import Face, Footage, discard, new_file
 
-THUMBNAIL = 160
-MODEL_FILE = re.compile(rf"{re.escape(INDEX)}|(faces/)?[\w-]+\.safetensors")
+END_SIZE = (480, 240)  # the most pixels of each of the two frames that show a trim
 
 
-def inspect(path: Path, name: str, policy: Policy, content_filter: ContentFilter | None) -> Upload:
-    """Check an uploaded clip or photo, and make thumbnails of its faces.
+def inspect(path: Path, folder: Path, policy: Policy, content_filter: ContentFilter | None) -> Footage:
+    """Check an uploaded clip or photo.
 
     Args:
         path: Where the upload is stored.
-        name: The visitor's name for the file.
+        folder: Where to put the pictures of its faces.
         policy: Gives the size limits.
         content_filter: The filter to apply, if any.
 
@@ -39,39 +32,47 @@ def inspect(path: Path, name: str, policy: Policy, content_filter: ContentFilter
     media = open_media(path, policy.media)
     if content_filter:
         content_filter.check(media)
-    if not (people := numbered_faces(media, MeshFinder())):
-        raise AfsError(f"{path}: no face found. It should be well lit, and turned to the camera")
-    pictures = [picture_url(crop(people.frame, alignment(points), THUMBNAIL)) for points in people.faces]
-    largest = int(np.argmax([extent(points)[1] for points in people.faces])) + 1
-    kind = "photo" if media.is_photo else "clip"
-    return Upload(path, name, kind, pictures, largest, float(media.rate), people.frame.time)
+    return Footage((path,), _faces(media, folder), duration=media.duration)
 
 
-def pack_model(folder: Path) -> bytes:
-    """The model in `folder`, as the bytes of a ZIP archive."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for path in sorted(folder.rglob("*")):
-            if MODEL_FILE.fullmatch(name := path.relative_to(folder).as_posix()):
-                archive.write(path, name)
-    return content.getvalue()
-
-
-def unpack_model(path: Path, name: str, folder: Path) -> Upload:
-    """Extract a model from the ZIP archive at `path` into `folder`, and return it as an upload called `name`.
-
-    Only a model's own files are extracted. They may be at the archive's top level or in one folder.
-    """
+def inspect_model(path: Path, folder: Path) -> Footage:
+    """Unpack the uploaded archive of a model into `folder`, and delete the archive."""
+    unpacked = new_file(folder, path.name)
     try:
-        with zipfile.ZipFile(path) as archive:
-            top = min((entry for entry in archive.namelist() if entry.split("/")[-1] == INDEX), key=len)[: -len(INDEX)]
-            for entry in archive.infolist():
-                if entry.filename.startswith(top) and MODEL_FILE.fullmatch(inside := entry.filename[len(top) :]):
-                    entry.filename = inside
-                    archive.extract(entry, folder)
-    except (zipfile.BadZipFile, ValueError, RuntimeError, OSError) as error:
-        raise AfsError(f"{path}: is damaged, or is not a model saved by afs") from error
-    model = afs.load(folder)
-    source = model.source
-    _ = model.target  # fails now if it is unreadable
-    return Upload(folder, name, "model", [picture_url(resize(source.crop(0), THUMBNAIL))])
+        model = unpack_model(path, unpacked)
+    except AfsError:
+        discard(unpacked)
+        raise
+    discard(path)
+    face = Face(_save(Image.fromarray(model.source.crop(0)), folder, "face.jpg"), 0.0)
+    return Footage((unpacked,), (face,), is_model=True)
+
+
+def trim(footage: Footage, start: float | None, end: float | None, folder: Path) -> Footage:
+    """`footage` from `start` to `end` seconds. Other people may show in that part, so nobody is picked."""
+    if footage.duration and end is not None and end >= footage.duration - 0.05:
+        end = None
+    if end is not None and (start or 0) >= end:
+        raise AfsError("The start must come before the end")
+    footage = replace(footage, start=start or None, end=end, picked=None)
+    media = footage.media()
+    faces = _faces(media, folder)
+    return replace(footage, faces=faces, ends=None if media.is_photo else _ends(media, folder))
+
+
+def _faces(media: Media, folder: Path) -> tuple[Face, ...]:
+    people = afs.find_people(media)
+    return tuple(Face(_save(person.picture, folder, "face.jpg"), person.time, person.is_default) for person in people)
+
+
+def _ends(media: Media, folder: Path) -> Path:
+    *_, last = media.trimmed(max((media.duration or 0) - 2 / float(media.rate), 0)).frames()
+    pictures = [Image.fromarray(frame.rgb()) for frame in (next(media.frames()), last)]
+    for picture in pictures:
+        picture.thumbnail(END_SIZE)
+    return _save(Image.fromarray(np.hstack(pictures)), folder, "trim.jpg")
+
+
+def _save(picture: Image.Image, folder: Path, name: str) -> Path:
+    picture.save(path := new_file(folder, name))
+    return path

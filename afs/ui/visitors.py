@@ -1,88 +1,42 @@
-"""Each visitor's folder and state. They are reached only by the browser's token, and deleted when the app stops."""
+"""Each visitor's folder and state. They are reached only by the browser's token, and deleted when the app stops.
 
+The folders lie in Gradio's file cache. So Gradio serves each file where it is, and makes no copy that could outlast it.
+"""
+
+import os
 import re
-import secrets
 import shutil
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from afs.errors import AfsError
-from afs.files import DATA, home
+from afs.files import home, writing
 from afs.ui.jobs import Job
-from afs.ui.policy import Policy
-
-if TYPE_CHECKING:
-    from afs.annotate.session import AnnotationSession
+from afs.ui.policy import LOCAL, Policy
+from afs.ui.project import Footage, Project, discard, new_file, new_path, remove
 
 TOKEN = re.compile(r"[0-9a-f]{32,64}")
-MAX_VISITORS = 200
-COMMAND_LINE_ADVICE = re.compile(
-    r" \((on the command line|--[a-z])[^)]*\)"  # a parenthesis that names an option
-    r"|[;.] [^;.]* \(?(--[a-z]|`?afs [a-z]).*"  # a last clause that names an option or a command
-)
+MAX_VISITORS = 400
+LOOSE_SECONDS = 600  # how long a file stays in the cache if no visitor has taken it
 
 
-@dataclass
-class Upload:
-    """A file that a visitor uploaded and that passed the checks."""
-
-    path: Path
-    name: str  # the visitor's file name: displayed, never used as a path
-    kind: str = "clip"  # or "photo", or "model"
-    faces: list[str] = field(default_factory=list)  # thumbnails as data URLs, from left to right
-    largest: int = 1  # the number of the largest face, from 1
-    rate: float = 25.0
-    faces_time: float = 0.0  # seconds: the frame that the thumbnails come from
-
-
-@dataclass
-class Project:
-    """One source and target, with their model and results."""
-
-    folder: Path
-    consent: bool
-    target: Path
-    suffix: str  # of the result files
-    uploads: tuple[Upload, ...] = ()
-    face: int | None = None  # the number of the face to swap, for an uploaded model
-    rate: float = 25.0  # the target's frame rate
-    budget: float = 0.0  # seconds of training requested so far
-    method: str | None = None  # the method that made the current result
-    training: dict[str, Any] = field(default_factory=dict)
-    comparison: dict[str, Any] | None = None
-    comparison_folder: Path | None = None
-    annotation: "AnnotationSession | None" = None
-    shown: dict[str, tuple[Path, str]] = field(default_factory=dict)  # role -> (downloadable file, its version)
-
-    @property
-    def model(self) -> Path:
-        """The model folder."""
-        return self.folder / "model"
-
-    def show(self, **files: Path) -> None:
-        """Let the visitor fetch these files, each under its keyword as the role."""
-        self.shown = self.shown | {role: (path, secrets.token_hex(4)) for role, path in files.items()}
-
-    def hide(self, *roles: str) -> None:
-        """Stop serving the files with these roles."""
-        self.shown = {role: file for role, file in self.shown.items() if role not in roles}
-
-
-@dataclass
+@dataclass(eq=False)
 class Visitor:
     """One browser's files, current project and latest job."""
 
     folder: Path
-    policy: Policy
+    policy: Policy = LOCAL
+    address: str = ""
     last_seen: float = field(default_factory=time.time)
-    uploads: dict[str, Upload] = field(default_factory=dict)
-    names: dict[Path, str] = field(default_factory=dict)
+    calls: int = 0  # that are being answered
+    footage: dict[str, Footage] = field(default_factory=dict)  # by role
     project: Project | None = None
     job: Job | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)
@@ -92,24 +46,29 @@ class Visitor:
         """Whether a job is waiting or running."""
         return self.job is not None and not self.job.ended.is_set()
 
-    def new_path(self) -> Path:
-        """An unused path in the visitor's folder."""
-        return self.folder / secrets.token_hex(8)
+    @property
+    def is_empty(self) -> bool:
+        return not (self.footage or self.project)
 
-    def replace(self, uploads: dict[str, Upload], project: Project | None) -> None:
-        """Set the uploads and the project, and delete the files that neither needs any more."""
+    def replace(self, footage: dict[str, Footage], project: Project | None) -> None:
+        """Set the footage and the project, and delete the files that neither needs any more."""
         with self.lock:
-            before = self._needed_paths()
-            self.uploads = uploads
+            before = self._needed_folders()
+            self.footage = footage
             self.project = project
-            for path in before - self._needed_paths():
-                remove(path)
+            for folder in before - self._needed_folders():
+                remove(folder)
 
-    def _needed_paths(self) -> set[Path]:
-        paths = {upload.path for upload in self.uploads.values()}
-        return (
-            paths | {self.project.folder, *(upload.path for upload in self.project.uploads)} if self.project else paths
-        )
+    def set_footage(self, role: str, footage: Footage | None) -> None:
+        """Set or remove the footage for one role."""
+        with self.lock:
+            self.replace({key: each for key, each in (self.footage | {role: footage}).items() if each}, self.project)
+
+    def _needed_folders(self) -> set[Path]:
+        project = self.project
+        used = [*self.footage.values(), *filter(None, [project.source, project.target] if project else [])]
+        folders = {path.parent for footage in used for path in footage.paths()}
+        return folders | {project.folder} if project else folders
 
     def erase(self) -> None:
         """Cancel the job and delete the folder. An empty file takes its name, so late writes there fail."""
@@ -123,35 +82,23 @@ class Visitor:
             time.sleep(0.1)  # Windows cannot delete a file that the job still has open
 
 
-def for_visitor(message: str, visitor: Visitor | None) -> str:
-    """An error message without server paths or command-line advice, and with the visitor's own file names."""
-    names = visitor.names if visitor else {}
-    folders = "|".join(re.escape(str(folder)) for folder in (home().absolute(), DATA))
-    message = COMMAND_LINE_ADVICE.sub("", message)
-    return re.sub(rf"({folders})[^\s:,;)]*", lambda path: names.get(Path(path[0]), Path(path[0]).name), message)
-
-
-def remove(path: Path) -> None:
-    """Delete a file or a folder, ignoring errors."""
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        with suppress(OSError):
-            path.unlink()
-
-
 class Visitors:
-    """All of one running app's visitors, under a folder that only this account can open."""
+    """All of one running app's visitors, under a folder that only this account can open.
+
+    Make it before any of the app's components, because it moves Gradio's cache to that folder.
+    """
 
     def __init__(self) -> None:
-        parent = home().absolute() / "visitors"
+        parent = home().resolve() / "visitors"
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         for stale in parent.glob("*/"):  # left by an app that crashed; a running app holds its lock
             with suppress(Timeout):
                 _clear(stale, FileLock(stale.with_suffix(".lock"), timeout=0).acquire().lock)
-        self.root = parent / secrets.token_hex(8)
+        self.root = new_path(parent)
         self._root_lock = FileLock(self.root.with_suffix(".lock"), thread_local=False).acquire().lock
         self.root.mkdir()
+        os.environ["GRADIO_TEMP_DIR"] = str(self.root)
+        self.lasting: set[Path] = set()  # the app's own folders in the cache, such as those of its examples
         self._known: dict[str, Visitor] = {}
         self._lock = threading.Lock()
 
@@ -161,19 +108,45 @@ class Visitors:
             visitor.last_seen = time.time()
         return visitor
 
-    def admit(self, token: str, policy: Policy) -> Visitor:
-        """The visitor with this token, created if new, and now under `policy`."""
+    def at(self, address: str) -> list[Visitor]:
+        """The visitors who came from one network address."""
+        return [visitor for visitor in self._known.copy().values() if visitor.address == address]
+
+    @contextmanager
+    def visit(self, token: str, policy: Policy, address: str = "") -> Iterator[Visitor]:
+        """Yield the visitor with this token. One who has no files afterwards, as after a refusal, keeps no place."""
         if not TOKEN.fullmatch(token):
             raise AfsError("The page sent no visitor's token. Reload it")
         with self._lock:
             if not (visitor := self.find(token)):
                 if len(self._known) >= MAX_VISITORS:
                     raise AfsError("The app has as many visitors as it can hold. Try again later")
-                visitor = Visitor(self.root / secrets.token_hex(8), policy)
-                visitor.folder.mkdir()
-                self._known[token] = visitor
+                if len(self.at(address)) >= policy.visitors:
+                    raise AfsError("The app has as many visitors from your network as it can hold. Try again later")
+                visitor = self._known[token] = Visitor(new_path(self.root), address=address)
             visitor.policy = policy
-            return visitor
+            visitor.calls += 1
+        try:
+            yield visitor
+        finally:
+            with self._lock:
+                visitor.calls -= 1
+                if visitor.is_empty and not visitor.calls and self._known.get(token) is visitor:
+                    del self._known[token]
+                    remove(visitor.folder)
+
+    def take(self, visitor: Visitor, upload: str | Path) -> Path:
+        """Move a file that Gradio received into the visitor's folder. An example or a result is copied instead."""
+        upload = Path(upload)
+        path = new_file(visitor.folder, upload.name)
+        with writing(path):
+            shutil.move(upload, path) if self._is_loose(upload.parent) else shutil.copyfile(upload, path)
+        self.drop(upload)
+        return path
+
+    def drop(self, *uploads: str | Path) -> None:
+        """Delete files that Gradio received and that nobody has taken."""
+        discard(*(path for path in map(Path, uploads) if self._is_loose(path.parent)))
 
     def erase(self, token: str) -> None:
         """Forget the visitor with this token, and delete their files."""
@@ -181,12 +154,16 @@ class Visitors:
             visitor.erase()
 
     def expire(self, now: float) -> None:
-        """Erase the visitors who have been inactive too long at time `now`. A running job counts as activity."""
+        """Erase the visitors who have been inactive too long at time `now`, and the files that nobody has taken."""
         for token, visitor in self._known.copy().items():
             if visitor.busy:
                 visitor.last_seen = now
             elif now - visitor.last_seen > visitor.policy.keep_seconds:
                 self.erase(token)
+        for entry in self.root.glob("*"):
+            with suppress(OSError):
+                if self._is_loose(entry) and now - entry.stat().st_mtime > LOOSE_SECONDS:
+                    remove(entry)
 
     def close(self) -> None:
         """Erase every visitor, wait briefly for their jobs, and delete the root folder."""
@@ -197,6 +174,10 @@ class Visitors:
             if visitor.job:
                 visitor.job.ended.wait(10)
         _clear(self.root, self._root_lock)
+
+    def _is_loose(self, entry: Path) -> bool:
+        owned = {visitor.folder for visitor in self._known.copy().values()}
+        return entry.parent == self.root and entry not in owned | self.lasting
 
 
 def _clear(folder: Path, lock: Any) -> None:

@@ -1,0 +1,1 @@
+"""The Swap, Compare, Annotate and Verify pages, made of Gradio's components and events."""

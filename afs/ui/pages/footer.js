@@ -1,3 +1,0 @@
-// The footer alone, for a page that has a Gradio component above it.
-
-start(() => {});
