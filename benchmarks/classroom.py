@@ -1,6 +1,6 @@
-"""A class arrives at once: each simulated visitor uploads a 3 s pair to the real app, on loopback.
+"""A class arrives at once: each simulated visitor uploads a pair of clips to the real app, from one address.
 
-python -m benchmarks.classroom [--visitors 30] [--seconds 2]
+python -m benchmarks.classroom [--visitors 30] [--seconds 2] [--clip-seconds 3]
 """
 
 import argparse
@@ -10,7 +10,9 @@ import sys
 import tempfile
 import threading
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
@@ -20,20 +22,17 @@ from afs.media.verify import verify
 from afs.presets import DEFAULT_METHOD
 from afs.study.create import create_study
 from tests.study.rig import generated_comparison
-from tests.ui.rig import PROXIED, App, Guest, excerpt
-
-CLIP_SECONDS = 3
+from tests.ui.rig import PROXIED, App, Guest, excerpt, stage, until
 
 
-def visit(app, source, target, seconds, began):
-    """Seconds until the first result has been fetched, and until the trained one has; and the latter."""
-    with Guest(app.url, PROXIED) as guest:
-        guest.swap(source, target, seconds=seconds).raise_for_status()
-        guest.wait(lambda state: state["work"]["files"], every=1, patience=3600)
-        guest.get("files/after").raise_for_status()
-        first = time.monotonic() - began
-        assert guest.wait(every=1, patience=3600)["work"]["method"] == DEFAULT_METHOD
-        return first, time.monotonic() - began, guest.get("files/after").raise_for_status().content
+def visit(guest, source, target, seconds, began):
+    """Seconds until the first look has been made, and until the trained result has been fetched; and the latter."""
+    job = guest.start_swap(source, target, seconds=seconds)
+    until(lambda: job.done() or stage(job).startswith(("Training", "Swapping")), patience=3600)
+    first = time.monotonic() - began
+    swapped, model, _ = job.result()
+    assert f"{DEFAULT_METHOD}.safetensors" in zipfile.ZipFile(model).namelist()
+    return first, time.monotonic() - began, Path(swapped).read_bytes()
 
 
 def rate(app, study, ended):
@@ -53,17 +52,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=30)
     parser.add_argument("--seconds", type=float, default=2, help="of training for each, after their first result")
+    parser.add_argument("--clip-seconds", type=float, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.visitors + 1) as pool:
         folder = Path(scratch)
         ended = threading.Event()
         os.environ.update(AFS_STUDIES=str(folder / "studies"), AFS_DATABASE_URL="")
         study, _ = create_study([generated_comparison(folder / "scene")], consent=True)
-        pair = excerpt(folder / "source.mp4", 15, CLIP_SECONDS), excerpt(folder / "target.mp4", 0, CLIP_SECONDS)
-        with App() as app:
+        pair = [excerpt(folder / name, start, args.clip_seconds) for name, start in (("a.mp4", 15), ("b.mp4", 0))]
+        with App() as app, ExitStack() as stack:
+            guests = [stack.enter_context(Guest(app.url, PROXIED)) for _ in range(args.visitors)]
             rater = pool.submit(rate, app, study, ended)
             began = time.monotonic()
-            visits = [pool.submit(visit, app, *pair, args.seconds, began) for _ in range(args.visitors)]
+            visits = [pool.submit(visit, guest, *pair, args.seconds, began) for guest in guests]
             faults = [fault for each in visits if (fault := each.exception())]
             ended.set()
             waits = rater.result()

@@ -17,6 +17,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from gradio_client.exceptions import AppError
 from PIL import Image
 
 from afs.course.pictures import row, stack
@@ -49,16 +50,12 @@ def through_cli(source: Path, target: Path, out: Path) -> str | None:
 
 
 def through_app(app: App, source: Path, target: Path, out: Path) -> str | None:
+    faces = {f"{role}_face": 2 for role, path in (("source", source), ("target", target)) if path.name == TWO_PEOPLE}
     with Guest(app.url) as guest:
-        order = {}
-        for role, path in (("source", source), ("target", target)):
-            if (reply := guest.upload(role, path)).is_error:
-                return reply.json()["detail"]
-            order |= {f"{role}_face": 2} if path.name == TWO_PEOPLE else {}
-        guest.post("swap", json={"consent": True, "seconds": 1, **order}).raise_for_status()
-        guest.wait()
-        out.write_bytes(guest.get("files/after").raise_for_status().content)
-        guest.delete("visitor")
+        try:
+            shutil.copyfile(guest.swap(source, target, seconds=1, **faces)[0], out)
+        except AppError as refusal:
+            return str(refusal)
     return None
 
 

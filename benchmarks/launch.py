@@ -21,6 +21,6 @@ if __name__ == "__main__":
             with App() as app:
                 serving = time.monotonic() - began
                 page.goto(app.url, wait_until="commit")
-                page.get_by_text("Only this browser can open your files").wait_for(timeout=120_000)
+                page.get_by_text("Your files are listed in this browser only").wait_for(timeout=120_000)
                 print(f"serving after {serving:.1f} s, usable after {time.monotonic() - began:.1f} s")
             page.close()

@@ -39,7 +39,7 @@ from afs.ui.results import details
 from benchmarks.quality import METHODS
 from benchmarks.timing import AFS, FFMPEG, run, signer_at_720p, timed, transcode
 from tests.study.rig import careful, generated_comparison, sit
-from tests.ui.rig import App, Guest
+from tests.ui.rig import App, Guest, stage, until
 
 SECONDS = 20
 FRAMES = 100
@@ -141,22 +141,16 @@ def reporting(given: Inputs) -> Iterator[Timing]:
 
 
 def app(given: Inputs) -> Iterator[Timing]:
-    def shown(role: str) -> float:
-        return timed(guest.wait, lambda state: role in state["work"]["files"], patience=3600)
-
-    def job(name: str, **order: object) -> float:
-        guest.post(name, json=order).raise_for_status()
-        return timed(guest.wait, patience=3600)
+    def until_stage(*names: str) -> float:
+        return timed(until, lambda: job.done() or stage(job).startswith(names), patience=3600)
 
     clip = given.clip
     with App() as running, Guest(running.url) as guest:
-        guest.upload("source", PORTRAITS[0]).raise_for_status()
-        yield "app: upload the clip", timed(lambda: guest.upload("target", clip).raise_for_status())
-        guest.post("swap", json={"consent": True, "seconds": 1}).raise_for_status()
-        yield "app: the first look", shown("after")
-        yield "app: 1 s of training, the result and its mask", shown("mask")
-        guest.wait()
-        yield "app: compare two methods", job("compare", methods=[DEFAULT_METHOD, "warp"])
+        job = guest.start_swap(PORTRAITS[0], clip, seconds=1)
+        yield "app: upload the clip", until_stage("Starting", "Collecting", "Making")
+        yield "app: the first look", until_stage("Training", "Swapping")
+        yield "app: 1 s of training, the result and its mask", timed(job.result)
+        yield "app: compare two methods", timed(guest.call, "compare", methods=[DEFAULT_METHOD, "warp"], consent=True)
 
 
 PARTS = {"methods": methods, "compare": comparing, "annotate": annotating, "report": reporting, "app": app}

@@ -1,10 +1,11 @@
 """The real app on loopback and a visitor without a browser, for the tests and the benchmarks."""
 
-import secrets
 import sys
+import tempfile
 import time
+from pathlib import Path
 
-import httpx
+from gradio_client import Client, handle_file
 
 from afs.demo import PORTRAITS
 from afs.downloads import fetch
@@ -21,6 +22,14 @@ def excerpt(path, start, seconds):
     return path
 
 
+def until(done, patience=300):
+    """Wait for `done()` to be true."""
+    deadline = time.monotonic() + patience
+    while not done():
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.05)
+
+
 class App(Server):
     def command(self):
         return [sys.executable, "app.py", "--port", str(self.port)]
@@ -30,40 +39,42 @@ class App(Server):
         self.process.wait()
 
 
-class Guest(httpx.Client):
-    """Makes the calls that the pages make."""
+class Guest:
+    """A `gradio_client` whose calls take paths. On leaving, it deletes its files on both sides."""
 
-    def __init__(self, url, headers=None, token=None):
-        headers = {"afs-visitor": token or secrets.token_hex(24), **(headers or {})}
-        super().__init__(base_url=f"{url}/afs/", headers=headers, timeout=300, trust_env=False)
+    def __init__(self, url, headers=None, download=True):
+        self.folder = tempfile.TemporaryDirectory()
+        options = {"download_files": download and self.folder.name, "httpx_kwargs": {"timeout": 600}}
+        self.client = Client(url, headers=headers, verbose=False, analytics_enabled=False, **options)
 
-    def upload(self, role, path, name=None):
-        return self.put(f"uploads/{role}", params={"name": name or path.name}, content=path.read_bytes())
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.call("delete")
+        self.client.close()
+        self.folder.cleanup()
+
+    def submit(self, endpoint, **arguments):
+        return self.client.submit(api_name=f"/{endpoint}", **{name: _sent(value) for name, value in arguments.items()})
+
+    def call(self, endpoint, **arguments):
+        return self.submit(endpoint, **arguments).result()
+
+    def start_swap(self, source, target, **order):
+        return self.submit("swap", **{"source": [source], "target": target, "consent": True} | order)
 
     def swap(self, source, target, **order):
-        self.upload("source", source).raise_for_status()
-        self.upload("target", target).raise_for_status()
-        return self.post("swap", json={"consent": True, **order})
+        """The swapped file, the model and the notes."""
+        return self.start_swap(source, target, **order).result()
 
-    def listen(self, listener, *inputs):
-        """Run one of Gradio's listeners, and return all that the server says about it."""
-        api, session = self.base_url.join("/gradio_api/queue/"), secrets.token_hex(6)
-        order = {"fn_index": listener["id"], "data": inputs, "session_hash": session}
-        self.post(f"{api}join", json=order).raise_for_status()
-        return self.get(f"{api}data", params={"session_hash": session}).text
 
-    def listeners(self, page):
-        config = self.get(self.base_url.join("/config")).json()
-        return [each for each in config["dependencies"] if each["id"] in config["page"][page]["dependencies"]]
+def stage(job):
+    """What the app last said that a client's job is doing."""
+    return "".join(unit.desc or "" for unit in job.status().progress_data or [])
 
-    def state(self):
-        return self.get("state").json()
 
-    def wait(self, done=lambda state: False, every=0.2, patience=300):
-        """The first state that is `done`, or in which the job has ended well."""
-        deadline = time.monotonic() + patience
-        while not done(state := self.state()) and state["job"]["busy"]:
-            assert time.monotonic() < deadline, state["job"]
-            time.sleep(every)
-        assert not state["job"]["error"], state["job"]["error"]
-        return state
+def _sent(value):
+    if isinstance(value, list):
+        return [_sent(item) for item in value]
+    return handle_file(value) if isinstance(value, Path) else value

@@ -1,32 +1,59 @@
+import secrets
 import time
+from contextlib import suppress
 
 import pytest
 
 from afs.errors import AfsError
 from afs.files import write_text
+from afs.ui.messages import for_visitor
 from afs.ui.policy import LOCAL, PUBLIC, is_remote, launched_public
-from afs.ui.visitors import Project, Upload, Visitors, for_visitor
+from afs.ui.project import Footage, Project, new_file, new_path
+from afs.ui.visitors import LOOSE_SECONDS, MAX_VISITORS, Visitors
 
 
 @pytest.fixture
-def visitors(tmp_path, monkeypatch):
+def visitors(own_cache, tmp_path, monkeypatch):
     monkeypatch.setenv("AFS_HOME", str(tmp_path / "my home"))
     visitors = Visitors()
     yield visitors
     visitors.close()
 
 
+def with_a_file(visitors, token, policy, address=""):
+    with visitors.visit(token, policy, address) as visitor:
+        write_text(path := new_file(visitor.folder, "face"), "a face")
+        visitor.set_footage("target", Footage((path,), ()))
+    return visitor
+
+
 def test_files_expire_and_nothing_can_be_written_afterwards(visitors):
-    gone, kept = visitors.admit("a" * 32, PUBLIC), visitors.admit("b" * 32, LOCAL)
-    for visitor in (gone, kept):
-        write_text(visitor.folder / "model" / "face", "a face")
+    gone, kept = with_a_file(visitors, "a" * 32, PUBLIC), with_a_file(visitors, "b" * 32, LOCAL)
+    write_text(untaken := new_file(visitors.root, "face"), "an upload that no event took")
+    visitors.expire(time.time() + LOOSE_SECONDS - 60)
+    assert untaken.exists()
     visitors.expire(time.time() + PUBLIC.keep_seconds - 60)
-    assert gone.folder.is_dir()
-    visitors.expire(time.time() + PUBLIC.keep_seconds + 60)
+    assert gone.folder.is_dir() and not untaken.exists()
+    gone.last_seen -= PUBLIC.keep_seconds + 60
+    visitors.expire(time.time())
     with pytest.raises(AfsError):
         write_text(gone.folder / "model" / "face", "a job that had not noticed")
-    assert list(visitors.root.rglob("face")) == [kept.folder / "model" / "face"]
+    assert tuple(visitors.root.rglob("face")) == kept.footage["target"].files
     assert visitors.find("a" * 32) is None
+
+
+def test_refused_calls_keep_no_place_and_one_address_cannot_take_all(visitors):
+    for _ in range(MAX_VISITORS + 1):
+        with suppress(AfsError), visitors.visit(secrets.token_hex(16), PUBLIC, "192.0.2.1"):
+            raise AfsError("refused")
+    assert not visitors.at("192.0.2.1") and not list(visitors.root.iterdir())
+    for _ in range(PUBLIC.visitors):
+        with_a_file(visitors, secrets.token_hex(16), PUBLIC, "192.0.2.1")
+    with pytest.raises(AfsError, match="from your network"):
+        with_a_file(visitors, secrets.token_hex(16), PUBLIC, "192.0.2.1")
+    with_a_file(visitors, secrets.token_hex(16), PUBLIC, "192.0.2.2")
+    with pytest.raises(AfsError, match="token"):
+        with_a_file(visitors, "1", PUBLIC)
 
 
 def test_a_crashed_apps_files_are_cleared_and_a_running_ones_are_not(visitors):
@@ -35,26 +62,23 @@ def test_a_crashed_apps_files_are_cleared_and_a_running_ones_are_not(visitors):
     assert not left.exists() and visitors.root.is_dir()
 
 
-def test_an_upload_goes_once_neither_a_slot_nor_the_swap_needs_it(visitors):
-    visitor = visitors.admit("a" * 32, LOCAL)
-    write_text((upload := Upload(visitor.new_path(), "a.mp4")).path, "a clip")
-    visitor.replace({"target": upload}, Project(visitor.new_path(), True, upload.path, ".mp4", (upload,)))
-    visitor.replace({}, visitor.project)
-    assert upload.path.exists()
+def test_an_upload_goes_once_neither_the_page_nor_the_swap_needs_it(visitors):
+    visitor = with_a_file(visitors, "a" * 32, LOCAL)
+    target = visitor.footage["target"]
+    visitor.replace({}, Project(new_path(visitor.folder), True, "warp", target=target))
+    assert target.files[0].exists()
     visitor.replace({}, None)
-    assert not upload.path.exists()
+    assert not target.files[0].exists()
 
 
 def test_messages_name_the_visitors_file_and_no_path_or_option(visitors):
-    visitor = visitors.admit("a" * 32, LOCAL)
-    visitor.names[path := visitor.new_path()] = r"me; --at \1 sea.mov"
-    told = for_visitor(
-        f"{path}: no face in it looks like the target; to swap anyway, give its number (--face 1)", visitor
-    )
-    assert told == r"me; --at \1 sea.mov: no face in it looks like the target"
-    assert for_visitor(f"{path}/model/model.json: is damaged", visitor) == "model.json: is damaged"
-    assert for_visitor("It needs other people (--gallery).", None) == "It needs other people."
-    assert for_visitor("it is not trained yet; run afs train --resume", None) == "it is not trained yet"
+    path = new_file(visitors.root, "me. --at sea.mov")
+    told = for_visitor(f"{path}: no face in it looks like the target; to swap anyway, give its number (--face 1)")
+    assert told == "me. --at sea.mov: no face in it looks like the target."
+    assert for_visitor(f"{new_path(visitors.root)}: is locked") == "The model: is locked."
+    assert for_visitor("It needs other people (--gallery).") == "It needs other people."
+    assert for_visitor("it is not trained yet; run afs train --resume") == "it is not trained yet."
+    assert for_visitor("`warp` is best") == "warp is best."
 
 
 def test_what_counts_as_open(monkeypatch):
