@@ -67,7 +67,7 @@ def test_what_is_too_large_is_refused_in_little_memory(ffmpeg, tmp_path):
         "110 megapixels",
         "limit on pixels",
         "16000×8000 is over",
-        "14,400 seconds",
+        "4 hours",
         "50,000 MB",
         "200 MB",
         "at most 5000",

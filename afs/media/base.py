@@ -10,6 +10,7 @@ from afs.errors import AfsError
 from afs.media.frame import Frame
 
 DEFAULT_RATE = Fraction(25)
+FRAME_SIZES = {2560 * 1440: "2560×1440", 8192 * 4320: "8192×4320"}  # limits on a clip, as people know them
 IN_MEMORY = Path("the picture in memory")  # what messages call a picture that has no file
 
 
@@ -27,7 +28,8 @@ class Limits:
 def check_pixels(path: Path, width: int, height: int, limit: int) -> None:
     """Refuse a picture that has more than `limit` pixels, or a side under 2."""
     if width * height > limit:
-        raise AfsError(f"{path}: {width}×{height} is over the limit of {limit / 1e6:.3g} megapixels")
+        size = FRAME_SIZES.get(limit, f"{limit / 1e6:.3g} megapixels")
+        raise AfsError(f"{path}: {width}×{height} is over the limit of {size}")
     if min(width, height) < 2:
         raise AfsError(f"{path}: {width}×{height} is too small to be a picture")
 

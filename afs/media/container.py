@@ -26,6 +26,7 @@ UNSIZED = ("mpeg", "mpegts")  # formats that declare no length, so a file may en
 SEEKABLE = ("mov", "matroska", "mpegts")  # formats in which a frame has the same timestamp after a seek
 SLACK = 0.25  # seconds, beyond one frame, by which a whole file may fall short of the length in its header
 MATROSKA_INDEX = bytes.fromhex("1c53bb6b")  # the ID of the Cues element
+OVERHANG = 0.3  # seconds by which padded sound may take a clip of just the right length past the limit
 PADDING = 0.05  # seconds that an AAC encoder may put before the sound, and that the file then hides
 
 
@@ -175,7 +176,8 @@ def _stop(stream: Stream) -> float | None:
 
 
 def _check_length(path: Path, seconds: float, frames: int, limits: Limits) -> None:
-    if seconds > limits.seconds:
-        raise AfsError(f"{path}: the clip is longer than the limit of {limits.seconds:,g} seconds")
+    if seconds > limits.seconds + OVERHANG:
+        limit = f"{limits.seconds / 3600:g} hours" if limits.seconds >= 7200 else f"{limits.seconds:,g} seconds"
+        raise AfsError(f"{path}: the clip is longer than the limit of {limit}")
     if frames > limits.frames:
         raise AfsError(f"{path}: the clip has more than the limit of {limits.frames:,} frames")
