@@ -20,9 +20,9 @@ from afs.ui.policy import PUBLIC, launched_public
 from afs.ui.site import Site
 
 TITLE = "AmazingFS"
-THEME = gr.themes.Default(
-    primary_hue="blue", text_size="lg", font=["system-ui", "sans-serif"], font_mono=["monospace"]
-).set(body_text_color_subdued="*neutral_500", button_primary_background_fill="*primary_600")
+THEME = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]).set(
+    body_text_color_subdued="*neutral_500", button_primary_background_fill="*primary_600"
+)
 EVENTS = 1500  # that may run at once: most only wait for a job, and hold no thread
 PRIVATE_NETWORKS = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from afs.media.verify import Marks
 
 SWEEP_SECONDS = 30
+END_SECONDS = 0.051  # a trim this near the end keeps the end: the page rounds a length to a tenth of a second
 CONCURRENT_CHECKS = 2  # uploads that are being opened and searched for faces
 
 Uploads = Sequence[str | Path]  # files that Gradio received
@@ -75,12 +76,17 @@ class Backend:
             role: "source" or "target"; for Compare, "clips" for more of the target, or "added" for a tool's results.
                 A new target replaces the old one.
         """
+        paths = [self.visitors.take(visitor, upload) for upload in uploads]
         refusals = []
-        for upload in uploads:
-            try:
-                self._add(visitor, role, self.visitors.take(visitor, upload))
-            except AfsError as error:
-                refusals.append(error)
+        visitor.checking.update(paths)
+        try:
+            for path in paths:
+                try:
+                    self._add(visitor, role, path)
+                except AfsError as error:
+                    refusals.append(error)
+        finally:
+            visitor.checking.difference_update(paths)
         if refusals:
             more = f" ({len(refusals) - 1} more of the files were refused too)" if refusals[1:] else ""
             raise AfsError(f"{refusals[0]}{more}")
@@ -104,9 +110,14 @@ class Backend:
                 raise AfsError(f"{footage.files[0]}: face {number} was asked for, but it shows {len(footage.faces)}")
             visitor.set_footage(role, replace(footage, picked=number))
 
-    def trim(self, visitor: Visitor, start: float | None, end: float | None) -> None:
-        """Use only the target's seconds from `start` to `end`."""
+    def trim(self, visitor: Visitor, start: float | None, end: float | None) -> bool:
+        """Use only the target's seconds from `start` to `end`. Returns whether that is a change."""
         footage = _footage(visitor, "target")
+        start = start or None
+        if end is not None and end >= (footage.duration or 0) - END_SECONDS:
+            end = None
+        if (start, end) == (footage.start, footage.end):
+            return False
         from afs.ui import uploads
 
         with self._checks:
@@ -114,6 +125,7 @@ class Backend:
         with visitor.lock:
             if _footage(visitor, "target").files == footage.files:  # and not replaced meanwhile
                 visitor.set_footage("target", trimmed)
+        return True
 
     def marks(self, visitor: Visitor, upload: str | Path) -> "Marks":
         """The marks found in an upload, which is then deleted."""
@@ -271,6 +283,8 @@ class Backend:
     def _add(self, visitor: Visitor, role: str, path: Path) -> None:
         with ExitStack() as unless_kept:
             unless_kept.callback(discard, path)
+            if role != "target" and role in visitor.footage and not visitor.footage[role].is_model:
+                _check_total((*visitor.footage[role].files, path), visitor)
             new = self._inspect(visitor, role, path)
             unless_kept.callback(discard, *new.paths())
             with visitor.lock:
@@ -278,7 +292,6 @@ class Backend:
                 if old and role != "target" and not (old.is_model or new.is_model):
                     discard(*(face.picture for face in new.faces))
                     new = replace(old, files=old.files + new.files)
-                    _check_total(new.files, visitor)
                 visitor.set_footage(role, new)
             unless_kept.pop_all()
 
@@ -315,6 +328,8 @@ class Backend:
         with visitor.lock:
             if visitor.busy:
                 raise AfsError("Your last job is still running. Wait for it, or stop it")
+            if visitor.checking:
+                raise AfsError("Wait until your files have been checked")
             if sum(other.busy for other in self.visitors.at(visitor.address)) >= visitor.policy.jobs:
                 raise AfsError("Too many jobs from your network are waiting. Try again in a minute")
             visitor.job = self.queue.submit(stage, load_and_run, urgent)

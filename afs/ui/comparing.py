@@ -99,7 +99,8 @@ def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGp
             lpips=False,  # a 553 MB download, and slower than all the rest
             grid=False,  # the page plays the clips side by side itself
         )
-    compared = Compared(folder, results, details, project.version, {}, (ORIGINAL, details.methods[0]))
+    widths = [open_media(results / clip.target).width for clip in details.clips]
+    compared = Compared(folder, results, details, project.version, {}, (ORIGINAL, details.methods[0]), widths)
     _publish(compared)
     show_stills(compared)
     earlier = project.compared

@@ -58,8 +58,7 @@ def build(site: Site) -> None:
         def begin(visitor: Visitor) -> None:
             require_consent(consent)
             with backend.lent(visitor, source=source or [], target=[target] if target else []):
-                if start is not None or end is not None:
-                    backend.trim(visitor, start, end)
+                backend.trim(visitor, start, end)
                 for role, number in (("source", source_face), ("target", target_face)):
                     if number is not None:
                         backend.pick(visitor, role, number)

@@ -16,7 +16,7 @@ def for_visitor(message: object) -> str:
     text = re.sub(rf"({folders})[/\\]([\w.-]+[/\\])*", "", str(message))
     text = re.sub(r"^[0-9a-f]{32}: ", "The model: ", text)
     text = COMMAND_LINE_ADVICE.sub("", text).replace("`", "")
-    return text if text.endswith(".") else f"{text}."
+    return text if text.endswith((".", '."')) else f"{text}."
 
 
 def in_words(seconds: float) -> str:

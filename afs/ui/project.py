@@ -3,6 +3,7 @@
 import math
 import secrets
 import shutil
+import statistics
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -118,6 +119,7 @@ class Compared:
     version: int  # of the model that it measured
     files: dict[str, Path]  # a copy of each result that can be linked to, by its name
     sides: tuple[str, str]  # the names on the left and the right of the slider
+    widths: list[int]  # of each clip
     clip: int = 0
     time: float = 0.0
     is_enlarged: bool = True
@@ -135,6 +137,14 @@ class Compared:
         """The time of the chosen clip's last frame, rounded down to a hundredth of a second. It is 0 for a photo."""
         times = self.details.clips[self.clip].times
         return math.floor(100 * (times[-1] - times[0])) / 100
+
+    @property
+    def face_position(self) -> float:
+        """Where the face usually is in what is shown, as a percentage of the width."""
+        clip = self.details.clips[self.clip]
+        if self.is_enlarged and clip.closeups:
+            return 50
+        return 100 * statistics.median(view[0] for view in clip.views) / self.widths[self.clip]
 
     def downloads(self) -> list[str]:
         """The report, the tables, and every result."""

@@ -49,15 +49,14 @@ def inspect_model(path: Path, folder: Path) -> Footage:
 
 
 def trim(footage: Footage, start: float | None, end: float | None, folder: Path) -> Footage:
-    """`footage` from `start` to `end` seconds. Other people may show in that part, so nobody is picked."""
-    if footage.duration and end is not None and end >= footage.duration - 0.05:
-        end = None
+    """`footage` from `start` to `end` seconds. If that part shows more people or fewer, nobody is picked."""
     if end is not None and (start or 0) >= end:
         raise AfsError("The start must come before the end")
-    footage = replace(footage, start=start or None, end=end, picked=None)
+    footage = replace(footage, start=start, end=end)
     media = footage.media()
     faces = _faces(media, folder)
-    return replace(footage, faces=faces, ends=None if media.is_photo else _ends(media, folder))
+    picked = footage.picked if len(faces) == len(footage.faces) else None
+    return replace(footage, faces=faces, picked=picked, ends=_ends(media, folder))
 
 
 def _faces(media: Media, folder: Path) -> tuple[Face, ...]:

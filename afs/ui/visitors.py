@@ -36,6 +36,7 @@ class Visitor:
     address: str = ""
     last_seen: float = field(default_factory=time.time)
     calls: int = 0  # that are being answered
+    checking: set[Path] = field(default_factory=set)  # uploads that have not yet passed or failed
     footage: dict[str, Footage] = field(default_factory=dict)  # by role
     project: Project | None = None
     job: Job | None = None

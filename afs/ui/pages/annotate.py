@@ -24,7 +24,7 @@ def build(site: Site) -> None:
             "Teach it what covers the face",
             "Outline any hand or object that the mask misses, or accept the outline. Then fine-tune.",
         )
-        tune = gr.Button("Fine-tune", variant="primary", visible=False)
+        tune = gr.Button("Fine-tune", variant="primary", visible=False, scale=0, min_width=190)
     needs_swap = NeedsSwap("annotate")
     page.status()
     with gr.Column(visible=False) as tuned:

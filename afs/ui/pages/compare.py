@@ -9,7 +9,7 @@ from afs.ui.pages.compare_owner import Downloads, Study
 from afs.ui.pages.compare_results import Results
 from afs.ui.pages.footage import Files
 from afs.ui.pages.needs_swap import NeedsSwap
-from afs.ui.pages.page import Page, View, heading, notice
+from afs.ui.pages.page import Page, View, folding, heading, notice
 from afs.ui.site import Site
 from afs.ui.visitors import Visitor
 
@@ -50,7 +50,7 @@ def build(site: Site) -> None:
             **clips.view(visitor),
             **added.view(visitor),
             **results.view(project),
-            setup: {"visible": can_choose},
+            setup: folding(visitor, has_result=bool(project and project.compared)) | {"visible": can_choose},
             methods: {
                 "choices": [(_label(name, seconds), name) for name, seconds in ready.items()],
                 "value": [name for name in ticked if name in ready],
@@ -74,4 +74,4 @@ def build(site: Site) -> None:
 
 def _label(name: str, seconds: float) -> str:
     training = f" Trains first, for {in_words(seconds)}." if seconds else ""
-    return f"{name}: {METHODS[name].summary}{training}"
+    return f"{name} – {METHODS[name].summary}{training}"

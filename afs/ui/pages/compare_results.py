@@ -35,6 +35,7 @@ class Results:
         self.table = gr.Dataframe(wrap=True, interactive=False, max_height=1000, elem_classes="wide-only")
         self.lines = gr.HTML(elem_id="measure-lines")
         self.notes = gr.HTML()
+        gr.Markdown("Each measure with its interval. The dashed line is no swap.", elem_classes="quiet")
         self.measures = gr.Image(show_label=False, buttons=["fullscreen"], interactive=False)
         self.tracking = gr.Image(show_label=False, buttons=["fullscreen"], interactive=False)
         self.files = gr.File(label="Downloads", file_count="multiple", interactive=False)
@@ -56,7 +57,7 @@ class Results:
             self.outdated: notice(OUTDATED if compared.version != project.version else None),
             self.clip: {"choices": numbers, "value": compared.clip, "visible": len(numbers) > 1},
             self.enlarge: {"value": compared.is_enlarged, "visible": bool(clip.closeups)},
-            self.slider: {"value": compared.stills},
+            self.slider: {"value": compared.stills, "slider_position": compared.face_position},
             self.left: {"choices": names, "value": compared.sides[0]},
             self.right: {"choices": names, "value": compared.sides[1]},
             self.time: {

@@ -22,7 +22,7 @@ class Files:
 
     def add_inputs(self, label: str) -> None:
         count = "single" if self.role == "target" else "multiple"
-        self.upload = gr.File(label=label, file_count=count, height=150, elem_id=f"{self.role}-files")  # type: ignore[arg-type]
+        self.upload = gr.File(label=label, file_count=count, height=170, elem_id=f"{self.role}-files")  # type: ignore[arg-type]
 
     def view(self, visitor: Visitor) -> View:
         footage = visitor.footage.get(self.role)
@@ -51,6 +51,7 @@ class Person(Files):
         self.faces = gr.Gallery(
             label="Faces found",
             columns=4,
+            fit_columns=False,
             height="auto",
             allow_preview=False,
             buttons=[],
@@ -82,7 +83,11 @@ class Person(Files):
         super().connect(page)
         self.receive(page, self.clip.change, self.clip)
         self.receive(page, self.photo.input, self.photo)
-        page.on(self.faces.select, lambda visitor, index: page.site.backend.pick(visitor, self.role, index + 1))
+
+        def pick(visitor: Visitor, event: gr.EventData) -> None:
+            page.site.backend.pick(visitor, self.role, event.index + 1)
+
+        page.on(self.faces.select, pick, with_event=True)
 
 
 class Trim:
@@ -92,15 +97,21 @@ class Trim:
         with gr.Accordion("Trim the clip", open=False, visible=False) as self.box:
             self.start = gr.Slider(0, 1, step=0.1, label="Start, in seconds", buttons=[])
             self.end = gr.Slider(0, 1, step=0.1, label="End, in seconds", buttons=[])
-            self.apply = gr.Button("Trim", size="md")
-            self.ends = gr.Image(label="First and last frame", buttons=[], interactive=False, visible=False)
+            self.ends = gr.Image(show_label=False, buttons=[], interactive=False, visible=False)
 
     def view(self, visitor: Visitor) -> View:
         target = visitor.footage.get("target")
-        length = round(target.duration + 0.049, 1) if target and target.duration else 0
+        length = round(target.duration, 1) if target and target.duration else 0
         return {
             self.box: {"visible": bool(length)},
             self.start: {"maximum": length or 1, "value": (target and target.start) or 0},
             self.end: {"maximum": length or 1, "value": (target and target.end) or length},
             self.ends: shown(target and target.ends),
         }
+
+    def connect(self, page: Page) -> None:
+        def trim(visitor: Visitor, start: float, end: float) -> None:
+            page.site.backend.trim(visitor, start, end)
+
+        for slider in (self.start, self.end):
+            page.on(slider.release, trim, [self.start, self.end], trigger_mode="always_last")

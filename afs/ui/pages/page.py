@@ -35,9 +35,9 @@ class Page:
 
     def status(self) -> None:
         """Add the progress of the visitor's job, its Stop button, and a place for its error."""
-        with gr.Row(visible=False, equal_height=True) as row:
-            self._progress = gr.HTML(min_height=84, scale=5, container=True, elem_classes="job")
-            self._stop = gr.Button("Stop", scale=1, min_width=100)
+        with gr.Row(visible=False, elem_classes="centred") as row:
+            self._progress = gr.HTML(container=True, elem_classes="job")
+            self._stop = gr.Button("Stop", scale=0, min_width=100)
         error = gr.HTML(visible=False)
 
         def view(visitor: Visitor) -> View:
@@ -50,12 +50,12 @@ class Page:
     def footer(self) -> None:
         """Add the note on how long files are kept, and the button that deletes them."""
         with gr.Row(elem_classes="page-end"):
-            self._keeping = gr.Markdown(elem_classes="quiet", scale=4)
-            self._erase = gr.Button("Delete my data", size="md")
-        with gr.Row(visible=False) as self._question:
-            gr.Markdown("**Delete your uploads, your model, your labels and your results now?**", scale=3)
-            self._confirm = gr.Button("Yes, delete them", variant="stop", size="md")
-            self._cancel = gr.Button("Keep them", size="md")
+            self._keeping = gr.Markdown(elem_classes="quiet")
+            self._erase = gr.Button("Delete my data", size="md", scale=0, min_width=170)
+        with gr.Row(visible=False, elem_classes="centred") as self._question:
+            gr.Markdown("**Delete your uploads, your model, your labels and your results now?**")
+            self._confirm = gr.Button("Yes, delete them", variant="stop", size="md", scale=0, min_width=170)
+            self._cancel = gr.Button("Keep them", size="md", scale=0, min_width=170)
 
     def start(self, view: Callable[[Visitor], View], on_load: Action | None = None) -> Any:
         """Draw the page from `view` when it loads and while a job runs. Returns the event of its first drawing."""
@@ -92,19 +92,20 @@ class Page:
         action: Action,
         inputs: Sequence[Component] = (),
         always: View | None = None,
+        with_event: bool = False,
         **options: Any,
     ) -> Any:
         """Call `action(visitor, *inputs)` on an event, and redraw. An `AfsError` is shown as a warning.
 
         Args:
-            trigger: The event. If it is a `select`, the action also gets the index that was selected.
             always: Properties to set afterwards, whether or not the action was refused.
+            with_event: Also pass the action the event's `gr.EventData`, last.
             options: For Gradio's listener.
         """
 
         def listener(request: gr.Request, event: gr.EventData, token: str, *values: Any) -> dict[Any, Any]:
-            if trigger.__name__ == "select":
-                values = (*values, event.index)
+            if with_event:
+                values = (*values, event)
             visitor = self.site.find(request, token)
             before = {} if visitor.is_empty else self._view(visitor)  # their files may have expired
             if visitor.job:
@@ -157,7 +158,7 @@ class Page:
 
 def heading(title: str, about: str) -> None:
     """Add a page's title, and a sentence below it."""
-    gr.Markdown(f"# {title}\n{about}", elem_classes="heading", scale=4)
+    gr.Markdown(f"# {title}\n{about}", elem_classes="heading")
 
 
 def warn(error: AfsError) -> None:
@@ -169,6 +170,12 @@ def notice(*lines: str | None, kind: str = "warning") -> dict[str, Any]:
     """The properties of a `gr.HTML` that shows lines of plain text, or is hidden if there are none."""
     text = "".join(f"<p>{escape(line)}</p>" for line in lines if line)
     return {"value": f'<div class="notice {kind}" role="status">{text}</div>', "visible": bool(text)}
+
+
+def folding(visitor: Visitor, has_result: bool) -> dict[str, Any]:
+    """The properties of the accordion with a job's inputs. It hides during a job, and opens if that gave nothing."""
+    is_needed = not has_result or (visitor.job and visitor.job.error)
+    return {"visible": not visitor.busy} | ({"open": True} if is_needed else {})
 
 
 def shown(value: object, **props: Any) -> dict[str, Any]:

@@ -6,13 +6,14 @@ import gradio as gr
 import pandas as pd
 
 from afs.consent import STATEMENT
+from afs.errors import AfsError
 from afs.files import DATA
 from afs.methods.registry import METHODS, learning_methods, own_methods
 from afs.presets import DEFAULT_METHOD
 from afs.ui.content_filter import UNAVAILABLE
 from afs.ui.messages import for_visitor, in_words
 from afs.ui.pages.footage import Person, Trim
-from afs.ui.pages.page import Page, View, heading, notice, shown
+from afs.ui.pages.page import Page, View, folding, heading, notice, shown
 from afs.ui.pages.players import Players
 from afs.ui.project import Project, Swap, Training
 from afs.ui.site import PRIVATE, Site
@@ -34,24 +35,24 @@ def build(site: Site) -> None:
         heading(
             "Swap a face", "Hands and objects in front of the face stay in front. Every result is marked as a swap."
         )
-        sample = gr.Button("Try the sample")
+        sample = gr.Button("Try the sample", scale=0, min_width=190)
 
-    with gr.Accordion("Faces and settings") as setup:
-        limits = gr.HTML()
+    with gr.Accordion("New swap") as setup:
         with gr.Row():
             with gr.Column():
-                gr.Markdown("### 1. The new face\nThe source: photos, or better, a short clip of them talking.")
-                source = Person("source", "Clips or photos of one person")
+                gr.Markdown("### 1. The new face\nThe source: photos, or better, a clip of them talking.")
+                source = Person("source", "Clips or photos")
                 portrait = gr.Image(type="filepath", image_mode=None, visible=False)
                 examples = gr.Examples([DATA / "portrait-smiling.jpg"], portrait, label="Or use an invented person")
             with gr.Column():
                 gr.Markdown("### 2. The clip to put it in\nThe target: the clip or photo whose face is replaced.")
                 target = Person("target", "A clip or a photo")
                 trim = Trim()
+        limits = gr.HTML()
         with gr.Row() as settings:
-            method = gr.Dropdown(own_methods(), value=DEFAULT_METHOD, label="Method", filterable=False)
-            method.info = METHODS[DEFAULT_METHOD].summary
-            seconds = gr.Radio(_budgets(max(BUDGETS)), value=120, label="Train for")
+            about = METHODS[DEFAULT_METHOD].summary
+            method = gr.Dropdown(own_methods(), value=DEFAULT_METHOD, label="Method", info=about, filterable=False)
+            seconds = gr.Radio(_budgets(max(BUDGETS)), value=120, label="Train for", info="You can stop early.")
         consent = gr.Checkbox(label=STATEMENT)
         replaces = gr.HTML(visible=False)
         swap = gr.Button("Swap", variant="primary")
@@ -70,7 +71,9 @@ def build(site: Site) -> None:
             mask = gr.Checkbox(label="Show the mask", container=False)
         archive_note = gr.HTML()
         with gr.Row(visible=False) as learning:
-            preview = gr.Image(buttons=[], interactive=False, min_width=320)
+            with gr.Column(min_width=320):
+                preview = gr.Image(show_label=False, buttons=[], interactive=False)
+                step = gr.HTML()
             curves = gr.LinePlot(x="step", y="value", color="loss", label="Losses: lower is better", min_width=320)
     page.footer()
 
@@ -87,7 +90,7 @@ def build(site: Site) -> None:
             **trim.view(visitor),
             **players.view(_sides(project, done) if project and done else {}),
             sample: {"visible": is_idle and not (project and done and (project.is_sample or _is_worked_on(project)))},
-            setup: {"visible": is_idle},
+            setup: folding(visitor, has_result=bool(done)),
             limits: notice(for_visitor(UNAVAILABLE)) if is_closed else notice(_limits(visitor), kind="quiet"),
             settings: {"visible": not has_model},
             seconds: {"choices": _budgets(visitor.policy.training_seconds)},
@@ -106,11 +109,14 @@ def build(site: Site) -> None:
             ),
             mask: {"visible": bool(done and done.mask), "value": bool(project and project.shows_mask)},
             learning: {"visible": bool(training.previews)},
-            preview: shown(training.previews and training.previews[-1], label=f"Step {training.step}"),
+            preview: shown(training.previews and training.previews[-1]),
+            step: notice(f"The target above, and the network's swap below. Step {training.step}.", kind="quiet"),
             curves: {"value": _losses(training)},
         }
 
-    def start_swap(visitor: Visitor, agreed: bool, name: str, budget: float) -> View:
+    def start_swap(visitor: Visitor, agreed: bool, name: str, budget: float, start: float, end: float) -> View:
+        if backend.trim(visitor, start, end) and visitor.footage["target"].faces[1:]:  # set by keyboard
+            raise AfsError("The trim has changed. Check which person is picked, and press Swap again")
         backend.swap(visitor, agreed, name, budget)
         return {setup: {"open": False}}
 
@@ -129,9 +135,9 @@ def build(site: Site) -> None:
     source.connect(page)
     target.connect(page)
     source.receive(page, examples.load_input_event.then, portrait)
-    page.on(trim.apply.click, backend.trim, [trim.start, trim.end])
+    trim.connect(page)
     page.on(mask.input, show_mask, [mask])
-    page.run(swap.click, start_swap, [consent, method, seconds])
+    page.run(swap.click, start_swap, [consent, method, seconds, trim.start, trim.end])
     page.run(sample.click, start_sample)
     page.run(train.click, lambda visitor: backend.train(visitor, _more_seconds(visitor)))
     page.run(again.click, backend.swap_again)
