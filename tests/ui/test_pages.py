@@ -1,4 +1,4 @@
-"""The Swap, Compare, Annotate and Verify pages in a real browser. One visitor's swap serves several tests."""
+"""The Swap, Compare, Annotate and Verify pages in a real browser."""
 
 import re
 import secrets
@@ -11,20 +11,21 @@ from playwright.sync_api import expect
 
 from afs.demo import PORTRAITS
 from afs.media.verify import verify
+from afs.methods import weights
 from afs.presets import DEFAULT_METHOD
 from tests.study.rig import generated_comparison
-from tests.ui.rig import PORTRAIT, PROXIED, Guest
+from tests.ui.rig import PORTRAIT, PROXIED, App, excerpt
 
 PATIENCE = 180_000
-CAPTION = {"amazingfs": "AmazingFS, the paper's generator", "guided": "Guided: our method"}[DEFAULT_METHOD]
-MARKUP = "<img src=x onerror=alert(1)> ${7*7}.mp4"
+MARKUP = "<img src=x onerror=alert(1)> ${7*7}"
 CAMERA = """navigator.mediaDevices.getUserMedia = async () => {
-  const image = Object.assign(new Image(), { src: "%s" }), canvas = document.createElement("canvas");
+  const image = Object.assign(new Image(), { src: document.querySelector("#source-faces img").src });
+  const canvas = Object.assign(document.createElement("canvas"), { width: 240, height: 240 });
   await image.decode();
-  canvas.width = canvas.height = 240;
   setInterval(() => canvas.getContext("2d").drawImage(image, 40, 40), 80);
   return canvas.captureStream();
 }"""
+TIMES = "[...document.querySelectorAll('.in-step video')].map((video) => video.currentTime)"
 
 
 @pytest.fixture
@@ -33,17 +34,15 @@ def visit(browser, app):
     expect.set_options(timeout=PATIENCE)
     contexts, faults = [], []
 
-    def visit(path="", guest=None, **options):
+    def visit(path="", url=app.url, **options):
         contexts.append(context := browser.new_context(reduced_motion="reduce", **options))
         context.set_default_timeout(PATIENCE)
-        outside = re.compile(rf"^(?!{re.escape(app.url)}/)http")
+        outside = re.compile(rf"^(?!{re.escape(url)}/)http")
         context.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
-        if guest:
-            context.add_init_script(f"localStorage['afs-visitor'] = '{guest.headers['afs-visitor']}'")
         page = context.new_page()
         page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog))
-        page.goto(f"{app.url}/{path}")
+        page.on("dialog", faults.append)
+        page.goto(f"{url}/{path}")
         return page
 
     yield visit
@@ -52,22 +51,21 @@ def visit(browser, app):
     assert not faults
 
 
-@pytest.fixture(scope="module")
-def swapped(app, clip):
-    with Guest(app.url) as guest:
-        guest.swap(PORTRAIT, clip, seconds=1).raise_for_status()
-        guest.wait()
-        yield guest
-
-
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def see(page, text):
+    expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
+
+
+def go(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
 def choose(page, role, file):
-    expect(page.locator('[data-part="keeping"]')).to_contain_text("Only this browser")
-    page.locator(f'[data-slot="{role}"] input[type="file"]').set_input_files(file)
-    return page.locator(f'[data-slot="{role}"]')
+    see(page, "listed in this browser only")
+    page.locator(f"#{role}-files input[type=file]").set_input_files(file)
 
 
 def download(page, name, folder):
@@ -77,122 +75,180 @@ def download(page, name, folder):
     return path
 
 
-def test_upload_train_refresh_stop_play_download_verify_and_delete(visit, app, clip, tmp_path):
-    page, others = visit(), set(app.folder.iterdir())
-    bad = choose(page, "target", {"name": MARKUP, "mimeType": "video/mp4", "buffer": secrets.token_bytes(999)})
-    expect(bad.get_by_role("alert")).to_contain_text(f"{MARKUP}: could not be read (it is damaged")
-    expect(choose(page, "target", clip).get_by_alt_text("Face 1")).to_be_visible()
-    Image.fromarray(np.hstack([Image.open(portrait) for portrait in PORTRAITS])).save(tmp_path / "two.jpg")
-    choose(page, "source", tmp_path / "two.jpg").get_by_role("radio", name="Face 2").check()
+def warp(page, target):
+    """Swap the example's face into `target`, with no training."""
+    choose(page, "target", target)
+    see(page, "✓ Face 1")
+    page.locator("button.gallery-item").click()
+    see(page, "portrait-smiling.jpg")
+    page.get_by_label("Method").click()
+    page.get_by_role("option", name="warp").click()
+    page.get_by_label("Everyone shown is an adult").check()
     press(page, "Swap")
-    expect(page.get_by_text("Tick the box")).to_be_visible()
+    see(page, "Swap by warp")
+
+
+def test_upload_pick_train_reload_stop_play_download_verify_and_delete(visit, app, clip, tmp_path):
+    page, others = visit(), app.files()
+    choose(page, "target", {"name": f"{MARKUP}.mp4", "mimeType": "video/mp4", "buffer": secrets.token_bytes(999)})
+    see(page, ".mp4: could not be read (it is damaged")
+    choose(page, "target", clip)
+    see(page, "✓ Face 1")
+    Image.fromarray(np.hstack([Image.open(portrait) for portrait in PORTRAITS])).save(tmp_path / "two.jpg")
+    choose(page, "source", tmp_path / "two.jpg")
+    other = page.locator("#source-faces").get_by_text(re.compile(r"^Face \d")).inner_text()
+    page.locator("#source-faces").get_by_text(other).click()
+    expect(page.locator("#source-faces")).to_contain_text(f"✓ {other}")
+    page.reload()
+    expect(page.locator("#source-faces")).to_contain_text(f"✓ {other}")
+    press(page, "Swap")
+    see(page, "Consent is needed")
 
     page.get_by_label("Everyone shown is an adult").check()
     press(page, "Swap")
-    expect(page.get_by_text("First look")).to_be_visible()
+    assert download(page, "Download the first look", tmp_path).name == "first-look.mp4"
     page.reload()
-    expect(page.get_by_text(re.compile("Training, about .* left"))).to_be_visible()
-    expect(page.get_by_alt_text("Faces of the target")).to_be_visible()
-    expect(page.get_by_text(re.compile(r"total: \d"))).to_be_visible()
+    see(page, re.compile("Training, about .* left"))
+    see(page, "the network's swap below")
+    see(page, "total")  # in the plot's legend
+    expect(page.get_by_text("Download the model")).to_be_hidden()
     press(page, "Stop")
-    expect(page.get_by_role("button", name="Continue training")).to_be_visible()
-    expect(page.get_by_text(CAPTION)).to_be_visible()
+    see(page, "Continue training")
+    see(page, f"Swap by {DEFAULT_METHOD}")
 
     page.get_by_label("Show the mask").check()
-    expect(page.get_by_text("Blue is replaced")).to_be_visible()
-    press(page, "Play")
-    page.wait_for_function("document.querySelector('[data-part=after] video')?.currentTime > 0.2")
-    press(page, "Pause")
+    see(page, "blue is replaced")
+    page.locator(".in-step video").last.click()
+    page.wait_for_function(f"{TIMES}.every((time) => time > 0.2)")
+    page.locator(".in-step video").last.click()
+    page.wait_for_function(f"Math.max(...{TIMES}) - Math.min(...{TIMES}) < 0.002")
     result = download(page, "Download the swap", tmp_path)
     marks = verify(result)
-    assert marks.watermark and marks.c2pa == "valid" and marks.consent
+    assert result.name == "face-swap.mp4" and marks.watermark and marks.c2pa == "valid" and marks.consent
+    assert page.request.get(page.locator(".in-step video").last.get_attribute("src")).body() == result.read_bytes()
     assert f"{DEFAULT_METHOD}.safetensors" in zipfile.ZipFile(download(page, "Download the model", tmp_path)).namelist()
 
-    page.get_by_role("link", name="Verify").click()
-    expect(page.get_by_text("No mark does not prove that a clip is real")).to_be_visible()
+    go(page, "Verify")
+    see(page, "No mark does not prove that a clip is real")
     for file, verdict in ((result, "marked as a face swap"), (clip, "No mark of afs")):
-        with page.expect_file_chooser() as chooser:
-            press(page, "Choose a file")
-        chooser.value.set_files(file)
-        expect(page.get_by_role("heading", name=verdict)).to_be_visible()
+        page.locator("input[type=file]").first.set_input_files(file)
+        see(page, verdict)
 
-    page.go_back()
-    (folder,) = (path for path in set(app.folder.iterdir()) - others if path.is_dir())
-    expect(page.get_by_text(CAPTION)).to_be_visible()
+    go(page, "Swap")
+    see(page, f"Swap by {DEFAULT_METHOD}")
     press(page, "Delete my data")
-    expect(page.get_by_text("1. The new face")).to_be_visible()
-    assert not folder.is_dir()
+    press(page, "Yes, delete them")
+    see(page, "1. The new face")
+    assert app.files() == others
 
 
-def test_recording_gives_a_face_and_the_sample_takes_one_click(visit, swapped):
+def test_the_webcam_adds_to_a_persons_files_and_the_sample_takes_one_click(visit):
     page = visit()
-    slot = page.locator('[data-slot="source"]')
-    expect(page.locator('[data-part="keeping"]')).to_contain_text("Only this browser")
-    page.evaluate(f"() => {{ {CAMERA % swapped.state()['uploads']['source']['faces'][0]} }}")
-    slot.get_by_role("button", name="Record").click()
-    press(page, "Start recording")
-    began = slot.locator("video").evaluate("video => video.currentTime")
-    page.wait_for_function(f"document.querySelector('[data-slot=source] video').currentTime > {began + 1.5}")
-    press(page, "Stop recording")
-    expect(slot.get_by_alt_text("Face 1")).to_be_visible()
+    choose(page, "source", PORTRAIT)
+    see(page, "✓ Face 1")
+    page.evaluate(f"() => {{ {CAMERA} }}")
+    page.get_by_role("tab", name="Record a clip").first.click()
+    page.get_by_text("Click to Access Webcam").first.click()
+    page.get_by_label("start recording").click()
+    began = page.locator("video").evaluate("video => video.currentTime")
+    page.wait_for_function(f"document.querySelector('video').currentTime > {began + 1.5}")
+    page.get_by_label(re.compile("(start|stop) recording")).click()
+    see(page, re.compile(rf"{PORTRAIT.name}, \w+\.(webm|mp4)"))
 
     press(page, "Try the sample")
-    expect(page.get_by_text("Video by Wolfgang Langer")).to_be_visible()
-    expect(page.locator('[data-part="after"] video')).to_have_js_property("videoWidth", 640)
+    see(page, "The sample has no sound")
+    expect(page.locator(".in-step video").last).to_have_js_property("videoWidth", 640)
 
 
-def test_compare_with_another_tool_scrub_and_make_a_study(visit, swapped, clip):
-    page = visit("compare", swapped)
-    page.get_by_label(DEFAULT_METHOD).uncheck()
-    expect(choose(page, "added", clip).get_by_alt_text("Face 1")).to_be_visible()
-    page.get_by_label("The tool's name").fill("Mine")
-    press(page, "Compare")
-    expect(page.get_by_text("Consent is needed")).to_be_visible()
+def test_compare_make_one_study_annotate_and_fine_tune(visit, tmp_path):
+    page = visit()
+    warp(page, excerpt(tmp_path / "short.mp4", 2, 0.4))
+    result = download(page, "Download the swap", tmp_path)
+    go(page, "Compare")
+    page.get_by_text("Add more clips").click()
+    choose(page, "added", result)
+    see(page, result.name)
     page.get_by_label("Everyone shown is an adult").check()
+    page.get_by_label("The tool's name").fill(MARKUP)
     press(page, "Compare")
-    expect(page.get_by_role("columnheader")).to_have_text(["Measure", "Unit", "warp", "Mine", "no swap"])
-    expect(page.get_by_alt_text("Each measure with its interval")).not_to_have_js_property("naturalWidth", 0)
+    see(page, "onerror=alert(1)")  # in the refusal, as text
+    page.get_by_label("The tool's name").fill("Bob's tool")
+    press(page, "Compare")
+    expect(page.get_by_role("columnheader", name="Bob's tool").first).to_be_visible()
+    see(page, "Structural similarity")
+    expect(page.locator(".in-step video")).to_have_count(3)
+    expect(page.locator("a[download='measures.csv']")).to_be_visible()
+    still = page.locator("#slider img").first.get_attribute("src")
+    page.get_by_label("Left of the divider").click()
+    page.get_by_role("option", name="Bob's tool").click()
+    expect(page.locator("#slider img").first).not_to_have_attribute("src", still)
 
-    page.get_by_label("Left of the divider").select_option(label="Mine")
-    page.get_by_label("Divider", exact=True).fill("30")
-    expect(page.locator('[data-part="right"]')).to_have_css("clip-path", "inset(0px 0px 0px 30%)")
-    page.wait_for_function("document.querySelector('[aria-label=Frame]').max != 1")
-    page.get_by_label("Frame", exact=True).fill("0.5")
-    expect(page.locator(".screen video")).to_have_count(5)
-    for video in page.locator(".screen video").all():
-        expect(video).to_have_js_property("currentTime", 0.5)
-
+    page.get_by_text("Have volunteers rate").click()
+    page.get_by_label("Title, shown to raters").fill("Our class")
+    page.get_by_label("Whom raters can ask").fill("The teacher")
     press(page, "Make a rating study")
-    page.get_by_role("link", name="Open it").click()
-    expect(page.get_by_text("There are no votes yet")).to_be_visible()
+    see(page, re.compile("Our class.* is ready"))
+    press(page, "Make a rating study")
+    see(page, "was made earlier")
 
-
-def test_annotate_and_fine_tune(visit, swapped):
-    page, before = visit("annotate", swapped), swapped.get("files/mask").content
+    go(page, "Annotate")
     expect(page.locator(".editor .status")).to_have_text("Proposed by the model")
     press(page, "Fine-tune")
-    expect(page.get_by_text("There is nothing to learn from yet")).to_be_visible()
+    see(page, "There are no labels yet")
     press(page, "Accept and next")
-    expect(page.get_by_text("1 of 12 done")).to_be_visible()
+    see(page, re.compile(r"1 of \d+ done"))
+    page.get_by_text("Export or import labels").click()
+    press(page, "Export as LabelMe, COCO and masks")
+    with page.expect_download() as started:
+        page.locator("a[download='labels-labelme.zip']").click()
+    started.value.save_as(labels := tmp_path / "labels.zip")
+    choose(page, "labels", labels)
+    see(page, "Labels imported: 1")
     press(page, "Fine-tune")
-    expect(page.get_by_alt_text("Masks after fine-tuning")).to_have_js_property("naturalHeight", 256)
-    swapped.wait()
-    assert swapped.get("files/mask").raise_for_status().content != before
+    see(page, "now has the new masks")
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    go(page, "Compare")
+    see(page, "fine-tuned since this comparison")
+    expect(page.locator("#measure-lines table").first).to_contain_text("Bob's tool")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_only_the_owner_downloads_a_published_method(visit, hub, tmp_path):
+    for file in weights.files("blendswap"):
+        hub.publish(file, b"weights")
+    with App(HF_ENDPOINT=hub.url, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="0") as app:
+        page = visit(url=app.url)
+        warp(page, PORTRAIT)
+        go(page, "Compare")
+        page.get_by_text("Download a published method").click()
+        page.get_by_role("radio", name="blendswap").check()
+        see(page, "not under its licence")
+        press(page, "Download the weights")
+        see(page, "was not downloaded")
+        page.get_by_label("I will use these weights").check()
+        page.set_extra_http_headers(PROXIED)
+        press(page, "Download the weights")
+        see(page, "Only the app's owner can do this")
+        assert not hub.requests
+        page.set_extra_http_headers({})
+        press(page, "Download the weights")
+        expect(page.get_by_role("checkbox", name="blendswap –")).to_be_visible()
 
 
 def test_behind_a_proxy_the_results_page_needs_the_secret(visit, tmp_path):
     page = visit("results", extra_http_headers=PROXIED)
     page.get_by_label("Owner's secret").fill("guess")
     press(page, "Sign in")
-    expect(page.get_by_text("That is not the owner's secret")).to_be_visible()
+    see(page, "That is not the owner's secret")
     expect(page.get_by_text("Make a study")).to_be_hidden()
     page.get_by_label("Owner's secret").fill("open sesame")
     press(page, "Sign in")
-    expect(page.get_by_text("Make a study")).to_be_visible()
+    see(page, "Make a study")
     if page.get_by_text("Your studies").is_visible():
         page.get_by_text("Make a study").click()
-    page.locator('input[type="file"]').set_input_files(generated_comparison(tmp_path, ".png", ["warp"]))
-    expect(page.get_by_text("warp")).to_be_visible()
+    page.locator('input[type="file"]').first.set_input_files(generated_comparison(tmp_path, ".png", ["warp"]))
+    see(page, "warp")
     page.get_by_label("Everyone shown is an adult").check()
     press(page, "Make the study")
-    expect(page.get_by_text("There are no votes yet")).to_be_visible()
+    see(page, "There are no votes yet")

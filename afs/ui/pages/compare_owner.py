@@ -54,8 +54,10 @@ class Study:
                 "A study keeps its own copy of the clips, until the app's owner deletes it on the Results page."
             )
             with gr.Row():
-                self.title = gr.Textbox(label="Title, shown to raters", placeholder=TITLE, max_length=200)
-                self.contact = gr.Textbox(label="Whom raters can ask", max_length=200)
+                self.title = gr.Textbox(
+                    label="Title, shown to raters", placeholder=TITLE, max_length=200, min_width=260
+                )
+                self.contact = gr.Textbox(label="Whom raters can ask", max_length=200, min_width=260)
             self.button = gr.Button("Make a rating study", variant="primary")
             self.outcome = gr.Markdown(min_height=40)
 

@@ -25,7 +25,9 @@ class Results:
         self.players = Players(len(METHODS) + 2, width=150)
         gr.Markdown("## Frame by frame")
         with gr.Row():
-            self.slider = gr.ImageSlider(show_label=False, buttons=[], interactive=False, scale=2, min_width=300)
+            self.slider = gr.ImageSlider(
+                show_label=False, buttons=[], interactive=False, elem_id="slider", scale=2, min_width=300
+            )
             with gr.Column(min_width=240):
                 self.left = gr.Dropdown([], label="Left of the divider", filterable=False)
                 self.right = gr.Dropdown([], label="Right of the divider", filterable=False)
