@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from afs.consent import require_consent
+from afs.consent import SAMPLE_LICENCES, licensed, require_consent
 from afs.demo import demo_clip, sample_model
 from afs.errors import AfsError
 from afs.faces.recognise import Recogniser
@@ -202,6 +202,7 @@ def _note_judge(comparison: Comparison, model: Model, judge: Recogniser | None, 
         comparison.notes.append(NO_GALLERY)
 
 
+@licensed(SAMPLE_LICENCES)
 def demo_comparison(out: Path) -> Path:
     """Compare the default method and warp on a few seconds of the sample. Nothing is trained. Returns `out`."""
     with tempfile.TemporaryDirectory() as scratch:

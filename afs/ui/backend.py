@@ -201,8 +201,9 @@ class Backend:
 
     def stop(self, visitor: Visitor) -> None:
         """Stop a training and swap with its current weights, or cancel any other job."""
-        if job := visitor.job:
-            (job.stop if visitor.project and visitor.project.training.is_active else job.cancel)()
+        with visitor.lock:
+            if job := visitor.job:
+                (job.stop if visitor.project and visitor.project.training.is_active else job.cancel)()
 
     # ---- Annotate
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import afs
-from afs.consent import STATEMENT, licensed
+from afs.consent import STATEMENT, licensed, require_consent
 from afs.errors import AfsError
 from afs.files import atomic
 from afs.media.plain import write_plain
@@ -85,6 +85,7 @@ def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGp
             train_in_slices(job, project, name, owed[name], lambda _: on_progress, zero_gpu)
         if order.clips or order.added:  # the sample's licences do not cover these
             stack.enter_context(licensed(STATEMENT))
+        statement = require_consent(project.consent).statement
         folder = new_path(project.folder)
         results = new_path(folder)
         details = compare(  # `model.compare` always encodes the grid clip as well
@@ -100,7 +101,8 @@ def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGp
             grid=False,  # the page plays the clips side by side itself
         )
     widths = [open_media(results / clip.target).width for clip in details.clips]
-    compared = Compared(folder, results, details, project.version, {}, (ORIGINAL, details.methods[0]), widths)
+    sides = (ORIGINAL, details.methods[0])
+    compared = Compared(folder, results, details, project.version, {}, sides, widths, statement)
     _publish(compared)
     show_stills(compared)
     earlier = project.compared

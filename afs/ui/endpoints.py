@@ -1,12 +1,12 @@
 """The named endpoints, for `gradio_client`. One client is one visitor, under the same limits as a browser."""
 
-import asyncio
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
+import anyio
 import gradio as gr
 
 from afs.consent import STATEMENT, require_consent
@@ -23,6 +23,7 @@ from afs.ui.visitors import Visitor
 def build(site: Site) -> None:
     """Add /swap, /compare, /verify and /delete to the Blocks being built. Their components are never shown."""
     backend = site.backend
+    checkers = anyio.CapacityLimiter(8)  # uploads that await their check must not use up the pages' threads
 
     @contextmanager
     def calling(request: gr.Request, *uploads: str) -> Iterator[Visitor]:
@@ -65,7 +66,7 @@ def build(site: Site) -> None:
                 backend.swap(visitor, consent, method, seconds)
 
         with calling(request, *(source or []), target) as visitor:
-            await asyncio.to_thread(begin, visitor)
+            await anyio.to_thread.run_sync(begin, visitor, limiter=checkers)
             await finish(visitor, progress)
             project = swapped_project(visitor)
             assert project.swap
@@ -94,7 +95,7 @@ def build(site: Site) -> None:
             backend.compare(visitor, methods or [], tool, consent)
 
         with calling(request, *(clips or []), *(added or [])) as visitor:
-            await asyncio.to_thread(begin, visitor)
+            await anyio.to_thread.run_sync(begin, visitor, limiter=checkers)
             await finish(visitor, progress)
             compared = swapped_project(visitor).compared
             assert compared

@@ -120,6 +120,7 @@ class Compared:
     files: dict[str, Path]  # a copy of each result that can be linked to, by its name
     sides: tuple[str, str]  # the names on the left and the right of the slider
     widths: list[int]  # of each clip
+    statement: str  # of consent or of licences, as in its files
     clip: int = 0
     time: float = 0.0
     is_enlarged: bool = True

@@ -128,10 +128,12 @@ def copy_sample(job: Job, project: Project, shared: Project, lock: threading.Loc
         if not shared.swap:
             job.exclusive = True  # a job that ran in its place could block on this lock
             shutil.copytree(sample_model().folder, shared.model, dirs_exist_ok=True)
+            shared.method = afs.load(shared.model).settings.method
             shared.target = Footage((demo_clip(),), (), start=SAMPLE_SPAN[0], end=SAMPLE_SPAN[1])
             swap_all(job, shared)
     assert shared.swap and shared.swap.mask
     shutil.copytree(shared.model, project.model)
+    project.method = shared.method
     offer_model(project)
     originals = (shared.swap.before, shared.swap.after, shared.swap.mask)
     before, after, mask = copies = [new_file(project.folder, path.name) for path in originals]

@@ -75,6 +75,8 @@ class Visitor:
         """Cancel the job and delete the folder. An empty file takes its name, so late writes there fail."""
         if self.job:
             self.job.cancel()
+        self.footage = {}
+        self.project = None
         for _ in range(100):
             shutil.rmtree(self.folder, ignore_errors=True)
             with suppress(FileExistsError, IsADirectoryError, PermissionError):

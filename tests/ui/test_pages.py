@@ -16,7 +16,7 @@ from afs.presets import DEFAULT_METHOD
 from tests.study.rig import generated_comparison
 from tests.ui.rig import PORTRAIT, PROXIED, App, excerpt
 
-PATIENCE = 180_000
+PATIENCE = 100_000
 MARKUP = "<img src=x onerror=alert(1)> ${7*7}"
 CAMERA = """navigator.mediaDevices.getUserMedia = async () => {
   const image = Object.assign(new Image(), { src: document.querySelector("#source-faces img").src });

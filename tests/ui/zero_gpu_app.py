@@ -1,4 +1,4 @@
-"""The app with the real `spaces` package, on a machine with no GPU. Only the package's first use of CUDA is left out."""
+"""The app with the real `spaces` package, without a GPU. Only the package's first use of CUDA is left out."""
 
 import sys
 

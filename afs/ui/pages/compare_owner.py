@@ -2,6 +2,7 @@
 
 import gradio as gr
 
+from afs.consent import licensed
 from afs.errors import AfsError
 from afs.methods import weights
 from afs.methods.registry import published_methods
@@ -66,11 +67,12 @@ class Study:
             try:
                 page.site.access.require_owner(request)
                 project = swapped_project(page.site.find(request, token))
-                if not project.compared or project.compared.version != project.version:
+                if not (compared := project.compared) or compared.version != project.version:
                     raise AfsError("Compare the methods with the model as it is now, and then make the study")
                 if not (contact or "").strip():
                     raise AfsError("Say whom raters can ask, such as your name and e-mail address")
-                made = study_of([project.compared.results], consent=project.consent, title=title or "", contact=contact)
+                with licensed(compared.statement):
+                    made = study_of([compared.results], consent=project.consent, title=title or "", contact=contact)
             except AfsError as error:
                 warn(error)
                 return ""

@@ -4,12 +4,12 @@ A page has a `view`: a function from the visitor to the properties of its compon
 and the page then sends the browser whatever has changed in the view.
 """
 
-import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
 from html import escape
 from typing import Any
 
+import anyio
 import gradio as gr
 from gradio.components import Component
 
@@ -143,7 +143,7 @@ class Page:
             visitor = self.site.find(request, token)
             drawn: View = {}
             async for _ in self.site.ticks(visitor, is_page=True):
-                view = await asyncio.to_thread(self._view, visitor)
+                view = await anyio.to_thread.run_sync(self._view, visitor)
                 if changes := _changes(drawn, view):
                     yield _updates(changes)
                 drawn = view
