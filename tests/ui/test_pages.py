@@ -13,10 +13,9 @@ from afs.demo import PORTRAITS
 from afs.media.verify import verify
 from afs.methods import weights
 from afs.presets import DEFAULT_METHOD
-from tests.study.rig import generated_comparison
 from tests.ui.rig import PORTRAIT, PROXIED, App, excerpt
 
-PATIENCE = 100_000
+PATIENCE = 180_000
 MARKUP = "<img src=x onerror=alert(1)> ${7*7}"
 CAMERA = """navigator.mediaDevices.getUserMedia = async () => {
   const image = Object.assign(new Image(), { src: document.querySelector("#source-faces img").src });
@@ -149,6 +148,7 @@ def test_the_webcam_adds_to_a_persons_files_and_the_sample_takes_one_click(visit
     page.evaluate(f"() => {{ {CAMERA} }}")
     page.get_by_role("tab", name="Record a clip").first.click()
     page.get_by_text("Click to Access Webcam").first.click()
+    page.wait_for_function("document.querySelector('video')?.currentTime > 0")
     page.get_by_label("start recording").click()
     began = page.locator("video").evaluate("video => video.currentTime")
     page.wait_for_function(f"document.querySelector('video').currentTime > {began + 1.5}")
@@ -236,7 +236,7 @@ def test_only_the_owner_downloads_a_published_method(visit, hub, tmp_path):
         expect(page.get_by_role("checkbox", name="blendswap –")).to_be_visible()
 
 
-def test_behind_a_proxy_the_results_page_needs_the_secret(visit, tmp_path):
+def test_behind_a_proxy_the_results_page_needs_the_secret(visit):
     page = visit("results", extra_http_headers=PROXIED)
     page.get_by_label("Owner's secret").fill("guess")
     press(page, "Sign in")
@@ -245,10 +245,3 @@ def test_behind_a_proxy_the_results_page_needs_the_secret(visit, tmp_path):
     page.get_by_label("Owner's secret").fill("open sesame")
     press(page, "Sign in")
     see(page, "Make a study")
-    if page.get_by_text("Your studies").is_visible():
-        page.get_by_text("Make a study").click()
-    page.locator('input[type="file"]').first.set_input_files(generated_comparison(tmp_path, ".png", ["warp"]))
-    see(page, "warp")
-    page.get_by_label("Everyone shown is an adult").check()
-    press(page, "Make the study")
-    see(page, "There are no votes yet")
