@@ -11,7 +11,7 @@ from afs.consent import STATEMENT, licensed, require_consent
 from afs.errors import AfsError
 from afs.files import atomic
 from afs.media.plain import write_plain
-from afs.media.reader import open_media
+from afs.media.reader import MediaInput, open_media
 from afs.methods.load import missing
 from afs.methods.registry import METHODS
 from afs.metrics import plots
@@ -71,7 +71,7 @@ def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGp
         job.stage = stage[0].upper() + stage[1:]
         job.report(share, 1)
 
-    clips = [project.media(), *order.clips]
+    clips: list[MediaInput] = [project.media(), *order.clips]
     with ExitStack() as stack:
         stack.callback(offer_model, project)
         owed = {name: seconds for name, seconds in available(project, limit).items() if name in order.methods}

@@ -71,7 +71,7 @@ def build(site: Site) -> None:
             project = swapped_project(visitor)
             assert project.swap
             notes = [for_visitor(note) for note in (*project.notes, *project.swap.notes)]
-            return str(project.swap.after), project.archive and str(project.archive), notes
+            return str(project.swap.after), str(project.archive) if project.archive else None, notes
 
     async def compare(
         methods: list[str],

@@ -69,7 +69,7 @@ def _ends(media: Media, folder: Path) -> Path:
     pictures = [Image.fromarray(frame.rgb()) for frame in (next(media.frames()), last)]
     for picture in pictures:
         picture.thumbnail(END_SIZE)
-    return _save(Image.fromarray(np.hstack(pictures)), folder, "trim.jpg")
+    return _save(Image.fromarray(np.hstack([np.asarray(picture) for picture in pictures])), folder, "trim.jpg")
 
 
 def _save(picture: Image.Image, folder: Path, name: str) -> Path:

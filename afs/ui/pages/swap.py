@@ -21,6 +21,8 @@ from afs.ui.visitors import Visitor
 
 BUDGETS = (30, 120, 300, 1200)  # seconds
 MORE_SECONDS = 60
+REPLACES = "A new swap replaces your result, its model and its labels."
+HOLDS_FACES = "The model holds pictures of both faces. Share it only as you would share them."
 SAMPLE = (
     "The sample has no sound. Its new face is an invented person, averaged from the Face Research Lab London Set. "
     "Video by Wolfgang Langer, Pexels."
@@ -94,7 +96,7 @@ def build(site: Site) -> None:
             limits: notice(for_visitor(UNAVAILABLE)) if is_closed else notice(_limits(visitor), kind="quiet"),
             settings: {"visible": not has_model},
             seconds: {"choices": _budgets(visitor.policy.training_seconds)},
-            replaces: notice(done and "A new swap replaces your result, its model and its labels.", kind="quiet"),
+            replaces: notice(REPLACES if done else None, kind="quiet"),
             footage_notes: notice(*map(for_visitor, project.notes if project else ())),
             result: {"visible": bool(done)},
             caption: notice(*(_caption(project, done) if project and done else ()), kind="quiet"),
@@ -103,10 +105,7 @@ def build(site: Site) -> None:
             again: {"visible": bool(is_idle and project and not project.is_swapped)},
             train: shown(is_idle and project and _train_label(visitor, project)),
             archive: shown(project and project.archive),
-            archive_note: notice(
-                project and project.archive and "The model holds pictures of both faces. Share it as you would them.",
-                kind="quiet",
-            ),
+            archive_note: notice(HOLDS_FACES if project and project.archive else None, kind="quiet"),
             mask: {"visible": bool(done and done.mask), "value": bool(project and project.shows_mask)},
             learning: {"visible": bool(training.previews)},
             preview: shown(training.previews and training.previews[-1]),
