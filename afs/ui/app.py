@@ -53,6 +53,7 @@ def build(backend: Backend, access: Access) -> gr.Blocks:
         navbar()
         verify.build(site)
     with app.route("Project", show_in_navbar=False):
+        navbar()
         projector.build(app)
     backend.visitors.lasting.update(backend.visitors.root.iterdir())
     # The heavy work has its own queue, in jobs.py. Gradio's only keeps a flood of events from using up the threads.
