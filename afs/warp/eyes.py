@@ -13,6 +13,7 @@ from afs.faces.mesh import fill, pixel_centres, sample
 from afs.faces.shape import eye_closure
 
 GAZE_GAIN = np.array([1.25, 0.75])  # across and down; the iris model reads too little across, and is noisy down
+COVERED = (0.8, 0.95)  # visible shares of the upper eyelids between which the eyes stop counting as covered
 GAZE_LIMIT = 0.25  # the largest shift of an iris, as a share of the eye
 
 
@@ -25,6 +26,8 @@ def eye_state(face: AlignedFace, rest: np.ndarray) -> EyeState:
     """Measure the eyes of `face`, whose neutral shape is `rest`. Closed or covered eyes count as looking ahead."""
     shut = eye_closure(face.small, face.points, rest)
     seen = sample(face.visible, face.points[None, [*EYES[0][0], *EYES[1][0]], :2].astype(np.float32)).mean()
+    # Beside a hand or hair the landmarks open an eye that is shut, so both eyes then follow the more closed one.
+    shut += np.interp(seen, COVERED, (1, 0)) * (min(1, 1.5 * shut.max()) - shut)
     return EyeState(shut, seen * (1 - shut.mean()) * estimate_gaze(face.small, face.points))
 
 
