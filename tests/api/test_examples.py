@@ -38,7 +38,7 @@ def test_the_examples_run(people, both, tmp_path, monkeypatch, capsys):
     for example in re.findall(r"(?s)```python\n(.*?)```", PAGE):
         exec(example, names)
 
-    assert names["result"].frame_count == open_media("swapped.mp4").frame_count == 2
+    assert names["result"].frame_count == open_media("swapped.mp4").frame_count == 3  # the first is held past the start
     assert len(names["result"].model.target) == 2  # trained on that stretch alone
     assert names["picture"].size == (256, 256)
     assert "squared" in names["losses"][0]
