@@ -26,12 +26,12 @@ class Strength:
 
     plain: tuple[float, float]  # on a plain surface, in a small picture and in a large one
     textured: float  # in texture: this divided by the picture's side, ...
-    gain: float  # ... times up to this where the texture is heavy
+    most: float  # ... and more where it is heavy, up to this; a face counts as texture, and more would blotch it
 
 
-STILL = Strength(plain=(0.375, 0.375), textured=700, gain=3)  # 0.375 moves one pixel in six, by one level
-FRAME = Strength(plain=(0.65, 0.45), textured=550, gain=2.5)  # it is compressed at once, but can be averaged
-SIDES = (480, 900)  # pixels: a small picture's mean side, and a large one's
+STILL = Strength(plain=(1.1, 0.375), textured=700, most=3.2)  # 0.375 moves one pixel in six, by one level
+FRAME = Strength(plain=(1.0, 0.45), textured=550, most=1.9)  # it is compressed at once, but can be averaged
+SIDES = (380, 640)  # pixels: a small picture's mean side, and a large one's
 LIGHT = (1.1, 1.9)  # the range of strengths in light texture
 SMOOTH = (0.2, 0.5)  # the texture, in levels, over which a surface stops being plain
 REFRESH = 12  # frames between measurements of a clip's texture
@@ -82,7 +82,7 @@ def _shaped(pixels: np.ndarray, strength: Strength) -> np.ndarray:
     texture = _texture(cells)
     side = (height * width) ** 0.5
     plain = float(np.interp(side, SIDES, strength.plain))
-    textured = min(strength.textured / side, LIGHT[1]) * (1 + texture / 2).clip(max=strength.gain)
+    textured = (min(strength.textured / side, LIGHT[1]) * (1 + texture / 2)).clip(max=strength.most)
     levels = plain + (textured.clip(min=LIGHT[0]) - plain) * _ramp(texture, *SMOOTH)
     pattern, pattern_cells = _pattern(height, width)
     levels *= 1 - _marked_already(cells, pattern_cells * levels)  # a swap of a swap needs it only on the new face
