@@ -27,7 +27,7 @@ def until(done, patience=300):
     deadline = time.monotonic() + patience
     while not done():
         assert time.monotonic() < deadline, "it did not happen"
-        time.sleep(0.05)
+        time.sleep(0.2)
 
 
 class App(Server):

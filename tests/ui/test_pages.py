@@ -17,7 +17,8 @@ from tests.ui.rig import PORTRAIT, PROXIED, App, excerpt
 
 PATIENCE = 180_000
 MARKUP = "<img src=x onerror=alert(1)> ${7*7}"
-CAMERA = """navigator.mediaDevices.getUserMedia = async () => {
+CAMERA = """navigator.mediaDevices.enumerateDevices = async () => [{ kind: "videoinput", deviceId: "", label: "" }];
+navigator.mediaDevices.getUserMedia = async () => {
   const image = Object.assign(new Image(), { src: document.querySelector("#source-faces img").src });
   const canvas = Object.assign(document.createElement("canvas"), { width: 240, height: 240 });
   await image.decode();
