@@ -20,6 +20,7 @@ from afs.warp.appearance import Appearance
 from afs.warp.eyes import EyeState, eye_state, with_gaze
 from afs.warp.guide import guide_input
 from afs.warp.priors import light_priors
+from afs.warp.relight import blur
 from afs.warp.texture import match_contrast, teeth_brightness
 
 OPEN = 0.4  # jaw opening, the last value of `pose_expression`, above which teeth show
@@ -50,6 +51,8 @@ def teeth_gain(source: Appearance, target: Appearance) -> float:
 
 class WarpDrawer:
     """Draws the guide at `size` pixels, and adds finer detail from the source's textures."""
+
+    mouth_margin = 0.004  # in crop units: widens the copied inner mouth, whose landmarks cut off the edges of the teeth
 
     def __init__(self, source: Appearance, target: Appearance, size: int = 128) -> None:
         self.source = replace(source, textures=match_contrast(source.textures, target.textures))
@@ -111,7 +114,9 @@ class WarpDrawer:
 
     def parts(self, layouts: Sequence[Layout]) -> Tensor:
         """Masks (B, 3, size, size) of the face, the eyes, and the inner mouth, which is copied from the target."""
-        return to_maps([sample(regions(), at.uv) for at in layouts])
+        parts = to_maps([sample(regions(), at.uv) for at in layouts])
+        parts[:, 2:] = (2.5 * blur(parts[:, 2:], self.mouth_margin)).clamp(max=1)
+        return parts
 
     def priors(self, layouts: Sequence[Layout]) -> Tensor:
         """What the relighting expects of these faces: see `light_priors`."""

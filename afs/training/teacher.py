@@ -10,13 +10,12 @@ from afs.faces.aligned import AlignedFace
 from afs.faces.landmarks import EYES, LIPS, OUTLINE, eye_gap, mean_face
 from afs.methods.warp import Layout, WarpDrawer
 from afs.warp.eyes import EyeState
-from afs.warp.relight import blur, grey
+from afs.warp.relight import grey
 
 OUTLINE_REACH = 0.08  # in crop units: within this distance of the outline, the shape fades to the frame's own
 # A generator that is unsure draws less than its truth, so the teacher overstates the lips and the eyelids.
 EXTRA_OPENING = 1.2  # gain on the gap between the lips
 EXTRA_CLOSING = 0.6  # exponent: an eye that is half open closes by a further third
-MOUTH_SPREAD = 2.5  # widens the copied inner mouth by about a pixel, since the landmarks cut off the edges of the teeth
 MOUTH_CONTRAST = 0.8  # added to the gamma of the inner mouth, so that the gap between the teeth stays dark
 EVEN_LIGHT = 300.0  # factor on the thresholds of the relighting, which leaves only broad light and the seam
 
@@ -29,6 +28,8 @@ class Teacher(WarpDrawer):
     Shadows and creases are left out, since blending adds them to what the generator draws.
     """
 
+    mouth_margin = 0.006
+
     def shape(self, face: AlignedFace) -> np.ndarray:
         points = face.points + _shape_weights() * (super().shape(face) - face.points)
         closing = np.clip(eye_gap(face.points) / eye_gap(self.target.calm), 0.1, 1) ** EXTRA_CLOSING
@@ -37,11 +38,6 @@ class Teacher(WarpDrawer):
             points[upper] += change
             points[lower] -= change
         return points
-
-    def parts(self, layouts: Sequence[Layout]) -> Tensor:
-        parts = super().parts(layouts)
-        parts[:, 2:] = (MOUTH_SPREAD * blur(parts[:, 2:], 0.006)).clamp(max=1)
-        return parts
 
     def priors(self, layouts: Sequence[Layout]) -> Tensor:
         priors = super().priors(layouts)
