@@ -44,7 +44,9 @@ def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int)
     inside = cv2.distanceTransform((outline_mask(points, COARSE) > 0.5).astype(np.uint8), cv2.DIST_L2, 3) / COARSE
     clear = sample(cv2.erode(visible, np.ones((3, 3))), positions).astype(np.float32) / 255
     coarse = resize(texture, COARSE)
-    skin = _without_background(coarse, sample(inside, positions)) * _without_strands(coarse, clear)
+    inside = sample(inside, positions)
+    covered = (clear < 0.5) & (inside > NEAR_BORDER)
+    skin = _without_background(coarse, inside) * _without_strands(coarse, covered)
     confidence = skin * clear**2 * _facing(points, positions) ** 2
     return texture, resize(cv2.GaussianBlur(confidence, (0, 0), 0.7) ** 3, size)[..., None] + 1e-6
 
@@ -85,15 +87,15 @@ def _without_background(texture: np.ndarray, inside: np.ndarray) -> np.ndarray:
     return face * (inside / BORDER - 0.5).clip(0, 1) * (1 - rejected)
 
 
-def _without_strands(texture: np.ndarray, clear: np.ndarray) -> np.ndarray:
+def _without_strands(texture: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """0 on thin dark lines that the segmenter missed: hair on the forehead and the temples, and the rims of glasses.
 
-    `clear` is the segmenter's mask on the atlas. If it finds something across the nose, glasses are likely.
+    `covered` is where the segmenter does find something. If that is across the nose, glasses are likely.
     """
     x, y = pixel_centres(COARSE).transpose(2, 0, 1)
     across = abs(x - 0.5)
     where = (y < BROW_ROW) | ((across > TEMPLE) & (y < JAW_ROW))
-    if clear[(across < 0.03) & (abs(y - BRIDGE_ROW) < 0.04)].min() < 0.5:
+    if covered[(across < 0.03) & (abs(y - BRIDGE_ROW) < 0.04)].any():
         eyes = cv2.dilate(regions()[..., 1], np.ones((3, 3))) > 0.1
         where |= (y > RIM_ROWS[0]) & (y < RIM_ROWS[1]) & ~eyes
     light = np.log(texture + LOG_OFFSET).mean(2)
