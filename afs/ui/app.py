@@ -21,7 +21,10 @@ from afs.ui.site import Site
 
 TITLE = "AmazingFS"
 THEME = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]).set(
-    body_text_color_subdued="*neutral_500", button_primary_background_fill="*primary_600"
+    body_text_color_subdued="*neutral_500",
+    checkbox_border_color="*neutral_400",
+    checkbox_border_color_dark="*neutral_400",
+    button_primary_background_fill="*primary_600",
 )
 EVENTS = 1500  # that may run at once: most only wait for a job, and hold no thread
 PRIVATE_NETWORKS = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"

@@ -158,6 +158,7 @@ def test_the_webcam_adds_to_a_persons_files_and_the_sample_takes_one_click(visit
 
     press(page, "Try the sample")
     see(page, "The sample has no sound")
+    expect(page.get_by_text("1. The new face")).to_be_hidden()
     expect(page.locator(".in-step video").last).to_have_js_property("videoWidth", 640)
 
 

@@ -62,14 +62,10 @@ def build(site: Site) -> None:
             outcome: {"visible": bool(project and project.compared)},
         }
 
-    def start(visitor: Visitor, names: list[str], name: str, agreed: bool) -> View:
-        backend.compare(visitor, names, name, agreed)
-        return {setup: {"open": False}}
-
     page.start(view, lambda visitor: {setup: {"open": not (visitor.project and visitor.project.compared)}})
     for part in (needs_swap, clips, added, downloads, results, study):
         part.connect(page)
-    page.run(compare.click, start, [methods, tool, consent])
+    page.run(compare.click, backend.compare, [methods, tool, consent])
 
 
 def _label(name: str, seconds: float) -> str:

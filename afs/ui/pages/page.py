@@ -124,11 +124,10 @@ class Page:
     def run(self, trigger: Trigger, action: Action, inputs: Sequence[Component] = ()) -> Any:
         """As `on`, for an action that starts a job. Returns the event that lasts until the job ends."""
 
-        def start_job(visitor: Visitor, *values: Any) -> View | None:
-            more = action(visitor, *values)
+        def start_job(visitor: Visitor, *values: Any) -> None:
+            action(visitor, *values)
             assert visitor.job
             visitor.job.page = self.name
-            return more
 
         return self.redraw_after(self.on(trigger, start_job, inputs))
 
@@ -173,9 +172,11 @@ def notice(*lines: str | None, kind: str = "warning") -> dict[str, Any]:
 
 
 def folding(visitor: Visitor, has_result: bool) -> dict[str, Any]:
-    """The properties of the accordion with a job's inputs. It hides during a job, and opens if that gave nothing."""
+    """The properties of the accordion with a job's inputs. It folds for a job, and opens if that gave nothing."""
+    if visitor.busy:
+        return {"visible": False, "open": False}
     is_needed = not has_result or (visitor.job and visitor.job.error)
-    return {"visible": not visitor.busy} | ({"open": True} if is_needed else {})
+    return {"visible": True} | ({"open": True} if is_needed else {})
 
 
 def shown(value: object, **props: Any) -> dict[str, Any]:

@@ -113,15 +113,10 @@ def build(site: Site) -> None:
             curves: {"value": _losses(training)},
         }
 
-    def start_swap(visitor: Visitor, agreed: bool, name: str, budget: float, start: float, end: float) -> View:
+    def start_swap(visitor: Visitor, agreed: bool, name: str, budget: float, start: float, end: float) -> None:
         if backend.trim(visitor, start, end) and visitor.footage["target"].faces[1:]:  # set by keyboard
             raise AfsError("The trim has changed. Check which person is picked, and press Swap again")
         backend.swap(visitor, agreed, name, budget)
-        return {setup: {"open": False}}
-
-    def start_sample(visitor: Visitor) -> View:
-        backend.sample(visitor)
-        return {setup: {"open": False}}
 
     def show_mask(visitor: Visitor, wanted: bool) -> None:
         if visitor.project:
@@ -137,7 +132,7 @@ def build(site: Site) -> None:
     trim.connect(page)
     page.on(mask.input, show_mask, [mask])
     page.run(swap.click, start_swap, [consent, method, seconds, trim.start, trim.end])
-    page.run(sample.click, start_sample)
+    page.run(sample.click, backend.sample)
     page.run(train.click, lambda visitor: backend.train(visitor, _more_seconds(visitor)))
     page.run(again.click, backend.swap_again)
     method.input(describe, method, [method, seconds], **PRIVATE)
