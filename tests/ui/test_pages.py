@@ -216,10 +216,10 @@ def test_compare_make_one_study_annotate_and_fine_tune(visit, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_only_the_owner_downloads_a_published_method(visit, hub, tmp_path):
+def test_only_the_owner_downloads_a_published_method(visit, own_models, hub, tmp_path):
     for file in weights.files("blendswap"):
         hub.publish(file, b"weights")
-    with App(HF_ENDPOINT=hub.url, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="0") as app:
+    with App(AFS_MODELS=own_models, HF_ENDPOINT=hub.url, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="0") as app:
         page = visit(url=app.url)
         warp(page, PORTRAIT)
         go(page, "Compare")
