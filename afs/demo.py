@@ -26,6 +26,7 @@ from afs.training.train import create_pair
 PORTRAITS = (DATA / "portrait-neutral.jpg", DATA / "portrait-smiling.jpg")
 PRESET = replace(PRESETS["quick"], faces=120)
 ACTOR = slice(280, 640)  # the columns of the clip that show the actor
+FOOTER = 64  # pixels under the picture for its own label, which would otherwise cover the clip's
 MOMENTS = (1.0, 7.5, 11.0, 16.0)  # seconds: calm, a hand over the face, looking up, laughing
 
 
@@ -86,4 +87,4 @@ def before_and_after(before: Path, after: Path) -> np.ndarray:
         frames = (frame for index, frame in enumerate(islice(media.frames(), max(wanted) + 1)) if index in wanted)
         source = resize(next(open_media(portrait).frames()).rgb(), media.height)
         rows.append(np.hstack([source, *(frame.rgb()[:, ACTOR] for frame in frames)]))
-    return np.vstack(rows)
+    return np.pad(np.vstack(rows), [(0, FOOTER), (0, 0), (0, 0)])
