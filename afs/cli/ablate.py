@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
         "--budget",
         choices=("classroom", "paper"),
         default="classroom",
-        help="classroom (default): 64 px and about 17 s a run; paper: 256 px and 300,000 steps",
+        help="classroom (default): 64 px and about 20 s a run; paper: 256 px and 300,000 steps",
     )
     parser.add_argument("--steps", type=count, metavar="N", help="train each run for this many steps instead")
     parser.add_argument("--seeds", type=count, default=3, metavar="N", help="runs of each row; default: 3")
