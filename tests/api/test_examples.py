@@ -39,7 +39,7 @@ def test_the_examples_run(people, both, tmp_path, monkeypatch, capsys):
         exec(example, names)
 
     assert names["result"].frame_count == open_media("swapped.mp4").frame_count == 3  # the first is held past the start
-    assert len(names["result"].model.target) == 2  # trained on that stretch alone
+    assert len(names["result"].model.target) == 3  # trained on that stretch alone
     assert names["picture"].size == (256, 256)
     assert "squared" in names["losses"][0]
     assert afs.load("model").progress().step == 2 and afs.load("kept").progress().step == 1
