@@ -31,7 +31,7 @@ class Access:
         self.is_public = is_public
         self.secret = os.environ.get("AFS_OWNER_SECRET", "").strip() or secrets.token_urlsafe(16)
         self._cookie = secrets.token_hex(32)  # valid until the app stops
-        self._limiter = limits.strategies.SlidingWindowCounterRateLimiter(limits.storage.MemoryStorage())
+        self._limiter = limits.strategies.MovingWindowRateLimiter(limits.storage.MemoryStorage())
 
     def policy(self, request: Request) -> Policy:
         """The limits that apply to `request`."""
