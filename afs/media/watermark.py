@@ -29,7 +29,7 @@ class Strength:
     most: float  # ... and more where it is heavy, up to this; a face counts as texture, and more would blotch it
 
 
-STILL = Strength(plain=(1.1, 0.375), textured=700, most=3.2)  # 0.375 moves one pixel in six, by one level
+STILL = Strength(plain=(1.1, 0.375), textured=700, most=4.0)  # 0.375 moves one pixel in six, by one level
 FRAME = Strength(plain=(0.7, 0.45), textured=550, most=1.9)  # it is compressed at once, but can be averaged
 SIDES = (380, 640)  # pixels: a small picture's mean side, and a large one's
 LIGHT = (1.1, 1.9)  # the range of strengths in light texture
