@@ -33,7 +33,6 @@ ROWS: dict[str, dict[str, float]] = {
     "Eq. 10 at 0.03": {"perceptual": 0.03},
     "Eq. 11 at 0.1": {"style": 0.1},
     "Eq. 12 at 0.1": {"identity": 0.1},
-    "Eq. 12 at 1": {"identity": 1.0},
 }
 
 

@@ -77,10 +77,11 @@ def download(page, name, folder):
 
 def warp(page, target):
     """Swap the example's face into `target`, with no training."""
-    choose(page, "target", target)
-    see(page, "✓ Face 1")
+    see(page, "listed in this browser only")
     page.locator("button.gallery-item").click()
     see(page, "portrait-smiling.jpg")
+    choose(page, "target", target)
+    expect(page.locator("#target-faces")).to_contain_text("✓ Face 1")
     page.get_by_label("Method").click()
     page.get_by_role("option", name="warp").click()
     page.get_by_label("Everyone shown is an adult").check()

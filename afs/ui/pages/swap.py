@@ -28,6 +28,8 @@ SAMPLE = (
     "Video by Wolfgang Langer, Pexels."
 )
 
+EXAMPLE = DATA / "portrait-smiling.jpg"
+
 
 def build(site: Site) -> None:
     """Add the page to the Blocks being built."""
@@ -45,7 +47,7 @@ def build(site: Site) -> None:
                 gr.Markdown("### 1. The new face\nThe source: photos, or better, a clip of them talking.")
                 source = Person("source", "Clips or photos")
                 portrait = gr.Image(type="filepath", image_mode=None, visible=False)
-                examples = gr.Examples([DATA / "portrait-smiling.jpg"], portrait, label="Or use an invented person")
+                examples = gr.Examples([EXAMPLE], portrait, label="Or use an invented person")
             with gr.Column():
                 gr.Markdown("### 2. The clip to put it in\nThe target: the clip or photo whose face is replaced.")
                 target = Person("target", "A clip or a photo")
@@ -128,7 +130,7 @@ def build(site: Site) -> None:
     page.start(view, on_load=lambda visitor: {setup: {"open": not (visitor.project and visitor.project.swap)}})
     source.connect(page)
     target.connect(page)
-    source.receive(page, examples.load_input_event.then, portrait)
+    page.on(examples.dataset.click, lambda visitor: backend.receive(visitor, "source", [EXAMPLE]))
     trim.connect(page)
     page.on(mask.input, show_mask, [mask])
     page.run(swap.click, start_swap, [consent, method, seconds, trim.start, trim.end])
