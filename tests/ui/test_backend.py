@@ -77,8 +77,9 @@ def test_a_newcomer_gets_a_first_look_while_another_trains(backend):
 
 
 def test_the_picked_person_is_swapped_first_in_an_excerpt_and_then_throughout(backend, short_clip, ffmpeg, tmp_path):
+    ffmpeg("-i", short_clip, "-vf", "crop=360:360:280:0", "-frames:v", 1, actor := tmp_path / "actor.png")
     beside = "[0]scale=256:256[a];[1]scale=256:256[b];[a][b]hstack,loop=7:1,setpts=N/TB"
-    ffmpeg("-i", PORTRAITS[0], "-i", PORTRAITS[1], "-filter_complex", beside, "-r", 1, two := tmp_path / "two.mp4")
+    ffmpeg("-i", actor, "-i", PORTRAITS[1], "-filter_complex", beside, "-r", 1, two := tmp_path / "two.mp4")
     backend.pick(visitor := arrive(backend, short_clip, two), "target", 2)
     backend.swap(visitor, True, DEFAULT_METHOD, 100)
     until(lambda: visitor.project.training.is_active)
