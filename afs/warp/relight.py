@@ -91,7 +91,9 @@ def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple
     mean, reliability, thresholds = priors.split([1, 1, len(BANDS)], 1)
     weight = F.avg_pool2d(skin, 2).square() * reliability
     floored = weight + 1e-4
-    details, broad = bands(torch.cat([F.avg_pool2d(old, 2), F.avg_pool2d(new, 2), mean], 1), floored)
+    small_old = F.avg_pool2d(old, 2)
+    small_new = F.avg_pool2d(new, 2)
+    details, broad = bands(torch.cat([small_old, small_new, mean], 1), floored)
     light = broad[:, :3] - broad[:, 3:6]
     for band, sigma, threshold in reversed(list(zip(details, BANDS, thresholds.split(1, 1), strict=True))):
         of_target, of_face, of_mean = band.split(3, 1)
@@ -107,6 +109,6 @@ def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple
             gain *= weight
         light += gain * difference
     # The finest band's gain applies to the detail that halving the images removed, too.
-    light -= gain * (F.avg_pool2d(old, 2) / F.avg_pool2d(new, 2)).log()
+    light -= gain * (small_old / small_new).log()
     light, gain = (F.interpolate(x, face.shape[2:], mode="bilinear") for x in (light, gain))
     return new * (light + gain * (old / new).log()).exp() - LOG_BLACK, gain
