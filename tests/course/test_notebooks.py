@@ -18,7 +18,7 @@ CLAIMS = {
     "03_stam": "0.3 < spatial_attention(maps[3], stams[3]).median() < 0.7",
     "05_losses": "curves['the loss network'][-1] > 0.6 and curves['the judge'][-1] - curves['the judge'][0] < 0.2",
     "06_segmentation": "kept['after'] > kept['before'] + 0.3",
-    "08_judging": "table['id']['frozen photo'] > table['id'].max() - 0.1 and table['mouth_gain']['frozen photo'] < 0.3",
+    "09_judging": "table['id']['frozen photo'] > table['id'].max() - 0.1 and table['mouth_gain']['frozen photo'] < 0.3",
 }
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
