@@ -6,15 +6,16 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import Tensor, nn
 
+from afs.course.exercise import with_weights_of
 from afs.faces.faceset import FaceSet
 from afs.faces.landmarks import eye_gap
 from afs.faces.shape import frontal, pose_expression
 from afs.files import DATA
 from afs.methods.generator_step import at_scales
 from afs.model.checkpoint import load_checkpoint
-from afs.nets.config import GeneratorConfig
+from afs.nets.config import BlockFactory, GeneratorConfig
 from afs.nets.discriminator import Discriminators
-from afs.nets.generator import Generator
+from afs.nets.generator import BlockFactory, Generator
 from afs.nets.losses import discriminator_loss
 
 WEIGHTS = DATA / "lesson.safetensors"
@@ -33,6 +34,19 @@ def lesson_generator() -> Generator:
     generator = Generator(CONFIG)
     load_checkpoint(WEIGHTS, generator)
     return generator.eval().requires_grad_(False)
+
+
+def with_parts(
+    generator: Generator, attention: BlockFactory | None = None, normalisation: BlockFactory | None = None
+) -> Generator:
+    """A new generator with these blocks in place of STAM and AdaIN+, and all the weights of `generator`."""
+    rebuilt = type(generator)(generator.config, attention, normalisation)
+    for name in ("encoder", "inter", "to_rgb"):
+        with_weights_of(generator.get_submodule(name), rebuilt.get_submodule(name))
+    for old, new in zip(generator.stages, rebuilt.stages, strict=True):
+        for name, block in old.named_children():
+            with_weights_of(block, new.get_submodule(name))
+    return rebuilt
 
 
 @contextmanager
