@@ -1,6 +1,7 @@
 """Where the course's files are, and how a notebook is run."""
 
 import copy
+import hashlib
 import re
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from afs.course.controls import WIDGET_VIEW
 
 FOLDER = Path(__file__).resolve().parents[2] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+SETUP = '''\
+# On Colab, this cell installs afs. Where afs is installed already, it does nothing.
+from importlib.util import find_spec
+
+PACKAGE = "afs-*.whl"  # the wheel that you upload to Colab, or your class's "git+URL"
+if not find_spec("afs"):
+    %pip install --quiet --prefer-binary {PACKAGE} anywidget
+    assert find_spec("afs"), "Upload afs's wheel, or set PACKAGE. Then run this cell again."'''
 SWEEP = "from afs.course.controls import sweep\nprint('slowest redraw, CPU ms:', sweep())"
 
 
@@ -29,6 +38,16 @@ def exercises(notebook):
 def solutions(path):
     text = (FOLDER / "solutions" / f"{path.stem}.md").read_text(encoding="utf-8")
     return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
+def claims(path):
+    file = Path(__file__).with_name("claims") / f"{path.stem}.py"
+    return file.read_text(encoding="utf-8") if file.exists() else ""
+
+
+def stamp(notebook):
+    """A digest of the code that the outputs come from."""
+    return hashlib.sha256(code(notebook).removeprefix(SETUP).encode()).hexdigest()[:16]
 
 
 def execute(notebook, folder, more=()):

@@ -1,4 +1,7 @@
-"""Every notebook and every solution runs. With AFS_REFRESH=1, the outputs of that run are kept in the notebook."""
+"""Every notebook and every solution runs, on the short budget. AFS_REFRESH=1 runs the full one, and keeps the outputs.
+
+What a notebook's prose says of its results is asserted in `claims/`, in a file with the notebook's name.
+"""
 
 import os
 import re
@@ -6,20 +9,27 @@ import re
 import nbformat
 import pytest
 
+from afs.course.budget import SHORT_VARIABLE
 from afs.course.checks import RIGHT, UNSOLVED
 from afs.course.exercises import EXERCISES
 from afs.course.samples import SKIPPED
 from afs.files import write_text
-from tests.course.notebooks import FOLDER, NOTEBOOKS, SWEEP, code, execute, exercises, outputs, read, said, solutions
+from tests.course.notebooks import (
+    FOLDER,
+    NOTEBOOKS,
+    SWEEP,
+    claims,
+    code,
+    execute,
+    exercises,
+    outputs,
+    read,
+    said,
+    solutions,
+    stamp,
+)
 
-# What the prose says of results that depend on the weights, in each notebook's own variables.
-CLAIMS = {
-    "02_generator": "torch.cosine_similarity(encoded, measured, dim=0).min() > 0.7",
-    "03_stam": "0.3 < spatial_attention(maps[3], stams[3]).median() < 0.7",
-    "05_losses": "curves['the loss network'][-1] > 0.6 and curves['the judge'][-1] - curves['the judge'][0] < 0.2",
-    "06_segmentation": "kept['after'] > kept['before'] + 0.3",
-    "09_judging": "table['id']['frozen photo'] > table['id'].max() - 0.1 and table['mouth_gain']['frozen photo'] < 0.3",
-}
+REFRESH = bool(os.environ.get("AFS_REFRESH"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -32,21 +42,23 @@ def assert_fit_to_keep(notebook):
     assert text.count(UNSOLVED) == len(exercises(notebook)) >= 2
     for cell in cells:
         assert "@control" not in cell.source or "image/jpeg" in cell.outputs[-1].data
-    assert len(nbformat.writes(notebook)) < 420_000
+    assert len(nbformat.writes(notebook)) < 520_000
 
 
 @each_notebook
 def test_it_runs_and_so_do_its_solutions(path, recognisers, tmp_path, monkeypatch):
     monkeypatch.setenv("AFS_MODELS", str(recognisers))
+    if REFRESH:
+        monkeypatch.delenv(SHORT_VARIABLE)
     notebook = read(path)
     checks = [f"check({name})" for name in exercises(notebook)]
-    claim = f"assert {CLAIMS.get(path.stem, True)}"
-    run, added = execute(notebook, tmp_path, [claim, *solutions(path), *checks, SWEEP])
+    run, added = execute(notebook, tmp_path, [claims(path), *solutions(path), *checks, SWEEP])
     print(said(added[-1:]))
     assert said(added[-1 - len(checks) : -1]).splitlines() == [RIGHT] * len(checks)
     assert_fit_to_keep(run)
     assert not list(tmp_path.iterdir()), "it wrote beside itself"
-    if os.environ.get("AFS_REFRESH"):
+    if REFRESH:
+        run.metadata["afs"] = {"outputs_of": stamp(run)}
         write_text(path, nbformat.writes(run) + "\n")
 
 

@@ -1,0 +1,1 @@
+assert kept["after"] > kept["before"] + 0.3
