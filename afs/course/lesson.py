@@ -13,7 +13,7 @@ from afs.faces.shape import frontal, pose_expression
 from afs.files import DATA
 from afs.methods.generator_step import at_scales
 from afs.model.checkpoint import load_checkpoint
-from afs.nets.config import BlockFactory, GeneratorConfig
+from afs.nets.config import GeneratorConfig
 from afs.nets.discriminator import Discriminators
 from afs.nets.generator import BlockFactory, Generator
 from afs.nets.losses import discriminator_loss
