@@ -34,7 +34,7 @@ LAYERS = [
     "nets tensors",
     "media",
     "consent downloads",
-    "files extras",
+    "arrays files extras",
     "errors",
     "__version__",
 ]

@@ -13,6 +13,8 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
+from afs.arrays import ramp
+
 # These four define the mark. If one changes, `score` no longer detects existing files.
 SEED = b"afs watermark 1"
 CELLS = 128  # across a square of the picture's area
@@ -83,7 +85,7 @@ def _shaped(pixels: np.ndarray, strength: Strength) -> np.ndarray:
     side = (height * width) ** 0.5
     plain = float(np.interp(side, SIDES, strength.plain))
     textured = (min(strength.textured / side, LIGHT[1]) * (1 + texture / 2)).clip(max=strength.most)
-    levels = plain + (textured.clip(min=LIGHT[0]) - plain) * _ramp(texture, *SMOOTH)
+    levels = plain + (textured.clip(min=LIGHT[0]) - plain) * ramp(texture, *SMOOTH)
     pattern, pattern_cells = _pattern(height, width)
     levels *= 1 - _marked_already(cells, pattern_cells * levels)  # a swap of a swap needs it only on the new face
     scale = cv2.resize(cv2.convertScaleAbs(levels, alpha=UNIT), (width, height))
@@ -95,11 +97,7 @@ def _texture(cells: np.ndarray) -> np.ndarray:
     square = np.ones((3, 3), np.uint8)
     detail = cv2.erode(_blur(np.abs(cells - _blur(cells, 1.2)), 1), square, iterations=2)
     nearby = cv2.erode(cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, square), square)
-    return detail * _ramp(nearby, 1, 3)  # a strong edge spreads further in `detail` than it is eroded
-
-
-def _ramp(value: np.ndarray, low: float, high: float) -> np.ndarray:
-    return np.clip((value - low) / (high - low), 0, 1)
+    return detail * ramp(nearby, 1, 3)  # a strong edge spreads further in `detail` than it is eroded
 
 
 def _marked_already(cells: np.ndarray, mark: np.ndarray) -> np.ndarray:
@@ -115,7 +113,7 @@ def _marked_already(cells: np.ndarray, mark: np.ndarray) -> np.ndarray:
     # The share of the mark that is found: about 0.7 just after marking. By chance, up to 0.1, or 0.4 in a small area.
     overall = found.sum() / whole.sum()
     nearby = cv2.blur(found, (25, 25)) / cv2.blur(whole, (25, 25))
-    return _ramp(overall, 0.1, 0.2) * _ramp(nearby, 0.1, 0.4)
+    return ramp(overall, 0.1, 0.2) * ramp(nearby, 0.1, 0.4)
 
 
 def score(pictures: Iterable[np.ndarray]) -> float:

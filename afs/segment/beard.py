@@ -22,7 +22,7 @@ FILE = "beard.safetensors"
 UPPER_EDGE = [234, 123, 205, 203, 98, 2, 327, 423, 425, 352, 454]  # landmarks from ear to ear, under the nose
 NOSE = [168, 195, 4, 1, 98, 327]  # on a turned head, it stands in front of that edge
 SOFTNESS = 2.5  # blur of that edge, in a crop's pixels
-EVERY = 4  # one face in so many is classified
+EVERY = (4, 48)  # one face in so many is classified: at first, and once the mean has settled
 KEEP = 0.5  # mean probability above which a beard is kept
 RELEASE = 0.25  # and below which it is given up again
 FADE = 0.1  # the most that the beard's weight changes from one face to the next
@@ -70,14 +70,17 @@ class BeardKeeper:
 
     def __init__(self) -> None:
         self._faces = 0
+        self._due = 0  # the number of the next face to classify
         self._mean = 0.0
         self._keep = False
         self._weight = 0.0
 
     def without(self, visible: np.ndarray, crop: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The next face's `visible` mask, less the beard if it is a full one."""
-        if self._faces % EVERY == 0:
-            self._mean += (full_beard(crop, points) - self._mean) / (self._faces // EVERY + 1)
+        if self._faces == self._due:
+            span = int(np.clip(self._faces // 3, *EVERY))  # the faces that this one stands for
+            self._due += span
+            self._mean += (full_beard(crop, points) - self._mean) * span / self._due
             self._keep = self._mean > (RELEASE if self._keep else KEEP)
         step = FADE if self._faces else 1
         self._weight += min(max(self._keep - self._weight, -step), step)

@@ -1,20 +1,15 @@
 """From tracked frames to each target's aligned, masked faces: the input of every method."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
-import cv2
-import numpy as np
-
 from afs.faces.aligned import AlignedFace
-from afs.faces.extract import BATCH, Masker, outline_masker
+from afs.faces.extract import BATCH, Masker
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.overlap import hidden_mask
 from afs.faces.track import TrackedFrame
-from afs.segment.beard import BeardKeeper
-
-STILL = 8.0  # grey levels; where a pixel changed by less, its mask is averaged with the previous frame's
+from afs.segment.clip import ClipMasker
 
 
 @dataclass(frozen=True)
@@ -42,30 +37,14 @@ def faces_of(batch: FrameBatch, target: int) -> list[AlignedFace]:
 
 
 def mask(batches: Iterable[FrameBatch], masker: Masker, target: int) -> Iterator[FrameBatch]:
-    """Set the `visible` mask of one target's faces, smoothed over time where the picture does not change.
-
-    A full beard is taken out of the mask, unless the model has no segmenter.
-    """
-    beard = None if masker is outline_masker else BeardKeeper()
-    previous: dict[int, AlignedFace] = {}  # by track
+    """Set the `visible` mask of one target's faces."""
+    clip_masker = ClipMasker(masker)
     for batch in batches:
-        if faces := faces_of(batch, target):
-            masks = iter(masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces])))
-            for frame in batch:
-                current = {}
-                for tracked, face in zip(frame.tracked.faces[target], frame.faces[target], strict=True):
-                    visible = beard.without(next(masks), face.small, face.points) if beard else next(masks)
-                    face.visible = _steadied(visible, face, previous.get(tracked.sighting.track))
-                    current[tracked.sighting.track] = replace(face)
-                    if fronts := tracked.sighting.fronts:  # to the segmenter, another person's face is face too
-                        face.visible = face.visible * (1 - hidden_mask(tracked.smoothed, fronts, MASK_SIZE))
-                previous = current
+        faces = faces_of(batch, target)
+        tracked = [face for frame in batch for face in frame.tracked.faces[target]]
+        masks = clip_masker(faces, [one.sighting.track for one in tracked])
+        for face, one, visible in zip(faces, tracked, masks, strict=True):
+            face.visible = visible
+            if fronts := one.sighting.fronts:  # to the segmenter, another person's face is face too
+                face.visible *= 1 - hidden_mask(one.smoothed, fronts, MASK_SIZE)
         yield batch
-
-
-def _steadied(visible: np.ndarray, face: AlignedFace, previous: AlignedFace | None) -> np.ndarray:
-    if previous is None:
-        return visible
-    change = cv2.cvtColor(cv2.absdiff(face.small, previous.small), cv2.COLOR_RGB2GRAY)
-    stillness = (1 - cv2.blur(change.astype(np.float32), (7, 7)) / STILL).clip(0)
-    return visible + 0.8 * stillness * (previous.visible - visible)

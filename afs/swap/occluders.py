@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from afs.arrays import ramp
 from afs.faces.aligned import AlignedFace
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.landmarks import AROUND_EYES, IBUG_68
@@ -12,11 +13,6 @@ FAINT = 0.12  # the lowest probability of an occluder that counts, where it cont
 MOUTH_AREA = [*IBUG_68[48:60], 2, 203, 423]  # landmarks: the lips, and the skin up to the nose
 TOUCHING = (0.04, 0.12)  # shares of that area under a hand, between which all of it comes to count as covered
 SKIN_LIKE = (0.12, 0.22)  # differences in chromaticity between which an occluder stops being taken for a hand
-
-
-def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    """0 up to `low`, and 1 from `high`."""
-    return ((values - low) / (high - low)).clip(0, 1)
 
 
 def disc(size: int) -> np.ndarray:

@@ -97,7 +97,7 @@ def test_a_beard_does_not_come_and_go(clear, monkeypatch, probabilities, first, 
     answers = iter(probabilities)
     monkeypatch.setattr(beard, "full_beard", lambda crop, points: next(answers))
     keeper = beard.BeardKeeper()
-    masks = [keeper.without(clear.visible, clear.small, clear.points) for _ in range(10 * beard.EVERY)]
+    masks = [keeper.without(clear.visible, clear.small, clear.points) for _ in range(60)]
     chin = np.array([at(visible, clear, CHIN) for visible in masks])
     assert (chin[0], chin[-1]) == pytest.approx((first, last), abs=1e-5)
     assert np.abs(np.diff(chin)).sum() == pytest.approx(abs(first - last), abs=1e-5)
