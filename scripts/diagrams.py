@@ -252,7 +252,8 @@ def unet() -> Canvas:
     c.chain(below, c.box(1105, 140, 90, "conv,\nsigmoid"), c.mask(1215, 140))
     c.note(1215, 200, f"1 × {CONFIG.size}²")
     c.note(40, 520, "Each conv in a box is 3×3.\nAll but the last have batch\nnormalisation and a ReLU.", "start")
-    terms = f"{LAMBDAS['cross_entropy']} *L*_{{CE}} + {LAMBDAS['dice']} *L*_{{Dice}} + {LAMBDAS['boundary']} *L*_{{boundary}}"
+    names = {"cross_entropy": "CE", "dice": "Dice", "boundary": "boundary"}
+    terms = " + ".join(f"{weight} *L*_{{{names[name]}}}" for name, weight in LAMBDAS.items())
     c.box(1065, 600, 360, f"Against the true mask (Eq. 17)\n{terms}", "loss")
     c.note(1240, 668, "Our reading: the widths are VGG11's, and the skips are added.", "end")
     c.note(1240, 690, "The network that we ship is narrower, and also sees the landmarks.", "end")
