@@ -46,11 +46,11 @@ def study_ratings(study: Study) -> pd.DataFrame:
 
 def to_csv(ratings: pd.DataFrame) -> bytes:
     """The table from `study_ratings` as CSV, in UTF-8 with the byte order mark that spreadsheets need."""
-    table = ratings.assign(**{column: ratings[column].map(_as_text) for column in [*NAMES, "comment"]})
+    table = ratings.assign(**{column: ratings[column].map(as_text) for column in [*NAMES, "comment"]})
     return table.to_csv(index=False, float_format="%g", lineterminator="\r\n").encode("utf-8-sig")
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """Put an apostrophe before whatever a spreadsheet would read as a formula, a number, a date or a boolean."""
     text = re.sub(rf"([;\t]){FORMULA}", r"\1'", text)  # with ; or tab as the delimiter, a new cell starts here
     months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

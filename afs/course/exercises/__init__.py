@@ -5,8 +5,7 @@ from pkgutil import iter_modules
 
 from afs.course.exercise import Exercise, Match
 
-EXERCISES: dict[str, Exercise | Match] = {
-    name: exercise
-    for module in iter_modules(__path__)
-    for name, exercise in import_module(f"{__name__}.{module.name}").EXERCISES.items()
+BY_NOTEBOOK: dict[str, dict[str, Exercise | Match]] = {
+    module.name: import_module(f"{__name__}.{module.name}").EXERCISES for module in iter_modules(__path__)
 }
+EXERCISES = {name: exercise for exercises in BY_NOTEBOOK.values() for name, exercise in exercises.items()}
