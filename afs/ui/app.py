@@ -15,7 +15,7 @@ from afs.ui.access import Access
 from afs.ui.backend import Backend
 from afs.ui.content_filter import ContentFilter
 from afs.ui.guard import Guard
-from afs.ui.pages import annotate, compare, owner, players, swap, verify
+from afs.ui.pages import annotate, compare, owner, swap, verify
 from afs.ui.policy import PUBLIC, launched_public
 from afs.ui.site import Site
 
@@ -26,6 +26,7 @@ THEME = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], 
     checkbox_border_color_dark="*neutral_400",
     button_primary_background_fill="*primary_600",
 )
+HEAD = ("style.css", "events.js", "players.js")  # on every page
 EVENTS = 1500  # that may run at once: most only wait for a job, and hold no thread
 PRIVATE_NETWORKS = "127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
@@ -66,7 +67,7 @@ def build(backend: Backend, access: Access) -> gr.Blocks:
 def serve(backend: Backend, access: Access, host: str, port: int | None, share: bool = False) -> gr.Blocks:
     """Start the server in the background, and return the running app. With no `port`, it takes a free one."""
     app = build(backend, access)
-    style = (files("afs.ui.pages") / "style.css").read_text("utf-8")
+    style, *scripts = ((files("afs.ui.pages") / name).read_text("utf-8") for name in HEAD)
     if on_space():  # uvicorn then takes each visitor's address from the headers of the Space's proxies
         os.environ.setdefault("FORWARDED_ALLOW_IPS", PRIVATE_NETWORKS)
     try:
@@ -77,7 +78,7 @@ def serve(backend: Backend, access: Access, host: str, port: int | None, share: 
             prevent_thread_lock=True,
             quiet=True,
             theme=THEME,
-            head=f"<style>{style}</style><script>{players.SCRIPT}</script>",  # `css` would rewrite its selectors
+            head=f"<style>{style}</style><script>{''.join(scripts)}</script>",  # `css` would rewrite its selectors
             footer_links=["api"],
             max_threads=EVENTS,
             max_file_size=PUBLIC.media.file_bytes if access.is_public else None,

@@ -15,7 +15,7 @@ from tests.annotate.helpers import HEIGHT, WIDTH, block, corners, iou, picture, 
 def app():
     sessions = {}
     with gr.Blocks(analytics_enabled=False) as blocks:
-        visitor = gr.State()
+        visitor = gr.Textbox(visible="hidden")  # with a State, the editor could open before `reopen` reached it
         editor = annotation_editor(lambda _request, name: sessions.get(name), [visitor])
 
         def arrive(request: gr.Request):

@@ -13,9 +13,9 @@ from afs.demo import PORTRAITS
 from afs.media.verify import verify
 from afs.methods import weights
 from afs.presets import DEFAULT_METHOD
+from tests.ui.driving import PATIENCE, QUIET, press, see, settle
 from tests.ui.rig import PORTRAIT, PROXIED, App, excerpt
 
-PATIENCE = 180_000
 MARKUP = "<img src=x onerror=alert(1)> ${7*7}"
 CAMERA = """navigator.mediaDevices.enumerateDevices = async () => [{ kind: "videoinput", deviceId: "", label: "" }];
 navigator.mediaDevices.getUserMedia = async () => {
@@ -25,16 +25,41 @@ navigator.mediaDevices.getUserMedia = async () => {
   setInterval(() => canvas.getContext("2d").drawImage(image, 40, 40), 80);
   return canvas.captureStream();
 }"""
-TIMES = "[...document.querySelectorAll('.in-step video')].map((video) => video.currentTime)"
+# A refusal leaves the page before a test gives up, so the test's output keeps it.
+LOG_TOASTS = """new MutationObserver(() => {
+  const text = document.querySelector(".toast-wrap")?.textContent.trim();
+  if (text !== window.toasts && (window.toasts = text)) console.log(text);
+}).observe(document, { childList: true, subtree: true })"""
+# Holds back the end of Gradio's stream of answers until the next event has joined, as a slow network may.
+LATE_CLOSE = r"""{
+  const plainFetch = window.fetch;
+  let open = 0;
+  const transform = async (text, body) => {
+    for (const message of text.split(/(?<=\n\n)/)) {
+      open -= message.includes("process_completed");
+      while (message.includes("close_stream") && open < 1) await new Promise((wake) => setTimeout(wake, 100));
+      body.enqueue(new TextEncoder().encode(message));
+    }
+  };
+  window.fetch = async (resource, options) => {
+    const response = await plainFetch(resource, options);
+    open += response.url.includes("queue/join");
+    if (!response.url.includes("queue/data")) return response;
+    const text = response.body.pipeThrough(new TextDecoderStream());
+    return new Response(text.pipeThrough(new TransformStream({ transform })));
+  };
+}"""
+VIDEOS = "[...document.querySelectorAll('.in-step video')]"
+TIMES = f"{VIDEOS}.map((video) => video.currentTime)"
 
 
 @pytest.fixture
 def visit(browser, app):
     """Opens a page in a fresh browser, which can reach the app and nothing else."""
-    expect.set_options(timeout=PATIENCE)
+    expect.set_options(timeout=QUIET)
     contexts, faults = [], []
 
-    def visit(path="", url=app.url, **options):
+    def visit(path="", url=app.url, script="", **options):
         contexts.append(context := browser.new_context(reduced_motion="reduce", **options))
         context.set_default_timeout(PATIENCE)
         outside = re.compile(rf"^(?!{re.escape(url)}/)http")
@@ -42,6 +67,8 @@ def visit(browser, app):
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
+        page.on("console", lambda message: print(message.text))
+        page.add_init_script(f"{LOG_TOASTS};{script}")
         page.goto(f"{url}/{path}")
         return page
 
@@ -51,42 +78,49 @@ def visit(browser, app):
     assert not faults
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def see(page, text):
-    expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
-
-
 def go(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
+    settle(page)
+    with page.expect_event("load"):
+        page.get_by_role("link", name=name, exact=True).click()
+
+
+def drawn(page):
+    see(page, "listed in this browser only")
+    settle(page)
 
 
 def choose(page, role, file):
-    see(page, "listed in this browser only")
+    drawn(page)
     page.locator(f"#{role}-files input[type=file]").set_input_files(file)
 
 
-def download(page, name, folder):
+def listed(page, text):
+    """Wait until the server has taken a file. The upload box shows its name too, but sooner."""
+    see(page.locator(".notice"), text)
+    settle(page)
+
+
+def download(page, name, folder, **options):
     with page.expect_download() as started:
-        press(page, name)
+        press(page, name, **options)
     started.value.save_as(path := folder / started.value.suggested_filename)
     return path
 
 
 def warp(page, target):
     """Swap the example's face into `target`, with no training."""
-    see(page, "listed in this browser only")
+    drawn(page)
     page.locator("button.gallery-item").click()
-    see(page, "portrait-smiling.jpg")
+    listed(page, "portrait-smiling.jpg")
     choose(page, "target", target)
+    listed(page, target.name)
     expect(page.locator("#target-faces")).to_contain_text("✓ Face 1")
     page.get_by_label("Method").click()
     page.get_by_role("option", name="warp").click()
     page.get_by_label("Everyone shown is an adult").check()
     press(page, "Swap")
     see(page, "Swap by warp")
+    settle(page)
 
 
 def test_upload_pick_train_reload_stop_play_download_verify_and_delete(visit, app, clip, tmp_path):
@@ -97,28 +131,33 @@ def test_upload_pick_train_reload_stop_play_download_verify_and_delete(visit, ap
     see(page, "✓ Face 1")
     Image.fromarray(np.hstack([Image.open(portrait) for portrait in PORTRAITS])).save(tmp_path / "two.jpg")
     choose(page, "source", tmp_path / "two.jpg")
+    listed(page, "two.jpg")
     other = page.locator("#source-faces").get_by_text(re.compile(r"^Face \d")).inner_text()
     page.locator("#source-faces").get_by_text(other).click()
     expect(page.locator("#source-faces")).to_contain_text(f"✓ {other}")
     page.reload()
+    drawn(page)
     expect(page.locator("#source-faces")).to_contain_text(f"✓ {other}")
     press(page, "Swap")
     see(page, "Consent is needed")
 
     page.get_by_label("Everyone shown is an adult").check()
     press(page, "Swap")
-    assert download(page, "Download the first look", tmp_path).name == "first-look.mp4"
+    assert download(page, "Download the first look", tmp_path, during_job=True).name == "first-look.mp4"
     page.reload()
     see(page, re.compile("Training, about .* left"))
     see(page, "the network's swap below")
     see(page, "total")  # in the plot's legend
     expect(page.get_by_text("Download the model")).to_be_hidden()
-    press(page, "Stop")
+    press(page, "Stop", during_job=True)
     see(page, "Continue training")
     see(page, f"Swap by {DEFAULT_METHOD}")
 
+    settle(page)
     page.get_by_label("Show the mask").check()
     see(page, "blue is replaced")
+    settle(page)
+    page.wait_for_function(f"{VIDEOS}.length == 2 && {VIDEOS}.every((video) => video.readyState > 1)")
     page.locator(".in-step video").last.click()
     page.wait_for_function(f"{TIMES}.every((time) => time > 0.2)")
     page.locator(".in-step video").last.click()
@@ -132,13 +171,15 @@ def test_upload_pick_train_reload_stop_play_download_verify_and_delete(visit, ap
     go(page, "Verify")
     see(page, "No mark does not prove that a clip is real")
     for file, verdict in ((result, "marked as a face swap"), (clip, "No mark of afs")):
+        settle(page)
         page.locator("input[type=file]").first.set_input_files(file)
         see(page, verdict)
 
     go(page, "Swap")
     see(page, f"Swap by {DEFAULT_METHOD}")
     press(page, "Delete my data")
-    press(page, "Yes, delete them")
+    with page.expect_event("load"):
+        press(page, "Yes, delete them")
     see(page, "1. The new face")
     assert app.files() == others
 
@@ -147,6 +188,7 @@ def test_the_webcam_adds_to_a_persons_files_and_the_sample_takes_one_click(visit
     page = visit()
     choose(page, "source", PORTRAIT)
     see(page, "✓ Face 1")
+    settle(page)
     page.evaluate(f"() => {{ {CAMERA} }}")
     page.get_by_role("tab", name="Record a clip").first.click()
     page.get_by_text("Click to Access Webcam").first.click()
@@ -159,8 +201,25 @@ def test_the_webcam_adds_to_a_persons_files_and_the_sample_takes_one_click(visit
 
     press(page, "Try the sample")
     see(page, "The sample has no sound")
+    settle(page)
     expect(page.get_by_text("1. The new face")).to_be_hidden()
     expect(page.locator(".in-step video").last).to_have_js_property("videoWidth", 640)
+
+
+def test_a_click_neither_overtakes_an_upload_nor_is_lost_as_the_stream_closes(visit):
+    page = visit(script=LATE_CLOSE)
+    drawn(page)
+    swap = page.get_by_role("button", name="Swap", exact=True)
+    for role, route in (("source", "upload"), ("target", "queue/join")):  # as it is sent, and as it is checked
+        pattern = re.compile(rf"/gradio_api/{route}\b(?!_)")
+        page.route(pattern, lambda _: None)
+        with page.expect_request(pattern):
+            choose(page, role, PORTRAIT)
+        expect(swap).to_be_disabled()
+        page.unroute(pattern)  # which lets the request go
+        see(page.locator(f"#{role}-faces"), "✓ Face 1")
+    press(page, "Swap")
+    see(page, "Consent is needed")
 
 
 def test_compare_make_one_study_annotate_and_fine_tune(visit, tmp_path):
@@ -168,22 +227,25 @@ def test_compare_make_one_study_annotate_and_fine_tune(visit, tmp_path):
     warp(page, excerpt(tmp_path / "short.mp4", 2, 0.4))
     result = download(page, "Download the swap", tmp_path)
     go(page, "Compare")
+    drawn(page)
     page.get_by_text("Add more clips").click()
     choose(page, "added", result)
-    see(page, result.name)
+    listed(page, result.name)
     page.get_by_label("Everyone shown is an adult").check()
     page.get_by_label("The tool's name").fill(MARKUP)
     press(page, "Compare")
     see(page, "onerror=alert(1)")  # in the refusal, as text
     page.get_by_label("The tool's name").fill("Bob's tool")
     press(page, "Compare")
-    expect(page.get_by_role("columnheader", name="Bob's tool").first).to_be_visible()
     see(page, "Structural similarity")
+    settle(page)
+    expect(page.get_by_role("columnheader", name="Bob's tool").first).to_be_visible()
     expect(page.locator(".in-step video")).to_have_count(3)
     expect(page.locator("a[download='measures.csv']")).to_be_visible()
     still = page.locator("#slider img").first.get_attribute("src")
     page.get_by_label("Left of the divider").click()
     page.get_by_role("option", name="Bob's tool").click()
+    settle(page)
     expect(page.locator("#slider img").first).not_to_have_attribute("src", still)
 
     page.get_by_text("Have volunteers rate").click()
@@ -195,7 +257,8 @@ def test_compare_make_one_study_annotate_and_fine_tune(visit, tmp_path):
     see(page, "was made earlier")
 
     go(page, "Annotate")
-    expect(page.locator(".editor .status")).to_have_text("Proposed by the model")
+    drawn(page)
+    expect(page.locator(".editor .status")).to_have_text("Proposed by the model", timeout=PATIENCE)
     press(page, "Fine-tune")
     see(page, "There are no labels yet")
     press(page, "Accept and next")
@@ -224,6 +287,7 @@ def test_only_the_owner_downloads_a_published_method(visit, own_models, hub, tmp
         page = visit(url=app.url)
         warp(page, PORTRAIT)
         go(page, "Compare")
+        drawn(page)
         page.get_by_text("Download a published method").click()
         page.get_by_role("radio", name="blendswap").check()
         see(page, "not under its licence")
@@ -234,8 +298,10 @@ def test_only_the_owner_downloads_a_published_method(visit, own_models, hub, tmp
         press(page, "Download the weights")
         see(page, "Only the app's owner can do this")
         assert not hub.requests
+        settle(page)
         page.set_extra_http_headers({})
         press(page, "Download the weights")
+        see(page, "blendswap is ready")
         expect(page.get_by_role("checkbox", name="blendswap –")).to_be_visible()
 
 

@@ -24,7 +24,9 @@ def build(site: Site) -> None:
             "Teach it what covers the face",
             "Outline any hand or object that the mask misses, or accept the outline. Then fine-tune.",
         )
-        tune = gr.Button("Fine-tune", variant="primary", visible=False, scale=0, min_width=190)
+        tune = gr.Button(
+            "Fine-tune", variant="primary", visible=False, scale=0, min_width=190, elem_classes="needs-files"
+        )
     needs_swap = NeedsSwap("annotate")
     page.status()
     with gr.Column(visible=False) as tuned:
@@ -43,6 +45,7 @@ def build(site: Site) -> None:
                 file_count="multiple",
                 height=170,
                 elem_id="labels-files",
+                elem_classes="receives",
             )
     page.footer()
 

@@ -32,7 +32,7 @@ def build(site: Site) -> None:
                     added = Files("added", "Another tool's result for each clip, in order")
                     tool = gr.Textbox("Other tool", label="The tool's name", max_length=40)
             consent = gr.Checkbox(label=STATEMENT)
-        compare = gr.Button("Compare", variant="primary")
+        compare = gr.Button("Compare", variant="primary", elem_classes="needs-files")
     page.status()
     with gr.Column(visible=False) as outcome:
         results = Results()

@@ -11,7 +11,10 @@ CAMERA = gr.WebcamOptions(mirror=False)  # Gradio mirrors a clip by encoding it 
 
 
 class Files:
-    """An upload box that hands each file to the backend, and lists those that passed its checks."""
+    """An upload box that hands each file to the backend, and lists those that passed its checks.
+
+    While it holds a file, `events.js` disables the page's buttons of the class "needs-files".
+    """
 
     def __init__(self, role: str, label: str) -> None:
         self.role = role
@@ -21,8 +24,13 @@ class Files:
             self.remove = gr.Button("Remove", size="sm", min_width=80, scale=0)
 
     def add_inputs(self, label: str) -> None:
-        count = "single" if self.role == "target" else "multiple"
-        self.upload = gr.File(label=label, file_count=count, height=170, elem_id=f"{self.role}-files")  # type: ignore[arg-type]
+        self.upload = gr.File(
+            label=label,
+            file_count="single" if self.role == "target" else "multiple",
+            height=170,
+            elem_id=f"{self.role}-files",
+            elem_classes="receives",
+        )
 
     def view(self, visitor: Visitor) -> View:
         footage = visitor.footage.get(self.role)

@@ -1,18 +1,15 @@
 """Clips that play in step, or photos, side by side."""
 
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 
 import gradio as gr
 
 from afs.ui.pages.page import View, shown
 
-SCRIPT = (files("afs.ui.pages") / "players.js").read_text("utf-8")
-
 
 class Players:
-    """Room for `count` clips or photos, each at least `width` pixels wide."""
+    """Room for `count` clips or photos, each at least `width` pixels wide. `players.js` keeps them in step."""
 
     def __init__(self, count: int, width: int) -> None:
         with gr.Row(elem_classes="in-step"):

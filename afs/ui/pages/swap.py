@@ -59,7 +59,7 @@ def build(site: Site) -> None:
             seconds = gr.Radio(_budgets(max(BUDGETS)), value=120, label="Train for", info="You can stop early.")
         consent = gr.Checkbox(label=STATEMENT)
         replaces = gr.HTML(visible=False)
-        swap = gr.Button("Swap", variant="primary")
+        swap = gr.Button("Swap", variant="primary", elem_classes="needs-files")
     page.status()
 
     footage_notes = gr.HTML(visible=False)
@@ -138,8 +138,8 @@ def build(site: Site) -> None:
     page.run(train.click, lambda visitor: backend.train(visitor, _more_seconds(visitor)))
     page.run(again.click, backend.swap_again)
     method.input(describe, method, [method, seconds], **PRIVATE)
-    # The statement is about these files, so new ones need it again.
-    gr.on([source.names.change, target.names.change], lambda: False, None, consent, **PRIVATE)
+    # The statement is about these files, so new ones need it again. A trip to the server could undo a later tick.
+    gr.on([source.names.change, target.names.change], None, None, consent, js="() => false")
 
 
 def _budgets(limit: float) -> list[tuple[str, int]]:

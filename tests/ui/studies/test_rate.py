@@ -12,7 +12,8 @@ from afs.study.scales import SCALES
 from afs.study.sitting import sittings
 from afs.ui.rate import answer
 from tests.study.rig import generated_comparison
-from tests.ui.studies.rig import MARKUP, press
+from tests.ui.driving import press
+from tests.ui.studies.rig import MARKUP
 
 
 def begin(page, server, study):

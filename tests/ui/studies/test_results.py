@@ -13,7 +13,8 @@ from afs.study.create import create_study
 from afs.study.studies import all_studies, find_study
 from afs.ui.results import NOT_ALLOWED
 from tests.study.rig import METHODS, generated_comparison, joined, sit
-from tests.ui.studies.rig import MARKUP, press
+from tests.ui.driving import press, settle
+from tests.ui.studies.rig import MARKUP
 
 STRANGER = {"x-forwarded-for": "192.0.2.1"}  # a request through a proxy is not the owner's
 
@@ -43,11 +44,13 @@ def test_a_study_is_made_once_outlives_a_reload_and_leaves_nothing(page, server,
     expect(page.get_by_text("Consent is needed")).not_to_contain_text("--consent")
     expect(page.get_by_text("Error", exact=True)).to_have_count(0)
     page.get_by_label("Everyone shown is an adult").check()
+    settle(page)
     page.get_by_role("button", name="Make the study").dblclick()
     results = page.locator("#afs-results")
     expect(results).to_contain_text("phones cannot reach it")
     assert not [path for path in Path(server.environment["GRADIO_TEMP_DIR"]).rglob("*.*") if path.is_file()]
 
+    settle(page)
     page.get_by_text("Make a study").click()
     upload(page, stills)
     press(page, "Make the study")
@@ -58,6 +61,7 @@ def test_a_study_is_made_once_outlives_a_reload_and_leaves_nothing(page, server,
     page.goto(f"{server.url}/results")
     expect(results).to_contain_text("3.00 ± 0.00 (2)")
     expect(results.locator("h2").first).to_have_text(MARKUP)
+    settle(page)
     page.get_by_text("Comments (").click()
     expect(results.get_by_role("gridcell").filter(has_text=MARKUP).last).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -70,9 +74,11 @@ def test_a_study_is_made_once_outlives_a_reload_and_leaves_nothing(page, server,
         press(page, "Download report.json")
     assert json.loads(download.value.path().read_text("utf-8"))["table"]["warp"]["identity"]["mean"] == 3
 
+    settle(page)
     page.get_by_text("Share or delete").click()
     press(page, "Delete the study")
     expect(page.get_by_text(f"type its id: {study.id}")).to_be_visible()
+    settle(page)
     page.get_by_label("type its id").fill(study.id)
     press(page, "Delete the study")
     expect(page.get_by_text("has been deleted")).to_be_visible()
@@ -85,6 +91,7 @@ def test_closing_acts_on_the_study_shown_and_says_so(page, server, stills):
     page.goto(f"{server.url}/results")
     heading = page.locator("#afs-results h2").first
     expect(heading).to_have_text("Tuesday")
+    settle(page)
     page.get_by_label("Monday").check()
     expect(page).to_have_url(re.compile(older.id))
     page.reload()
@@ -103,6 +110,7 @@ def test_the_projector_counts_raters_and_names_no_method(page, server, stills):
     page.goto(f"{server.url}/results")
     expect(page.locator("#afs-results")).to_contain_text(study.id)
     expect(page.get_by_alt_text("QR code")).to_have_count(0)
+    settle(page)
     with page.expect_popup() as opened:
         page.get_by_text("Project the QR code").click()
     projector = opened.value
@@ -132,6 +140,7 @@ def test_a_key_opens_one_study_for_someone_who_is_not_the_owner(page, server, st
     page.get_by_label("A study's key").fill(key)
     press(page, "Open the study")
     expect(page.locator("#afs-results h2").first).to_have_text("Theirs")
+    settle(page)
     page.get_by_label("A study's key").fill("something else")
     press(page, "Close to new raters")
     expect(page.get_by_text("The study “Theirs” is closed")).to_be_visible()
