@@ -49,10 +49,17 @@ def best_device() -> torch.device:
     return torch.device(name)
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """A context that computes in bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it, or else float32. Emulated, bfloat16 is the slower."""
     if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    # An older torch cannot list the CPU's features, and keeps float32.
-    native = hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and native)
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:  # an older torch cannot list the CPU's features
+        features = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+        native = device.type == "cpu" and bool(features.get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """A context that computes in the `fastest_dtype`."""
+    kind = "cuda" if device.type == "cuda" else "cpu"
+    return torch.autocast(kind, torch.bfloat16, enabled=fastest_dtype(device) == torch.bfloat16)

@@ -9,9 +9,9 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import cv2
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 from safetensors.numpy import save
 
 from afs import downloads
@@ -144,14 +144,12 @@ def test_the_face_models_load_from_a_path_that_is_not_ascii(tmp_path, monkeypatc
     for name in ("blazeface.tflite", "facemesh.tflite"):
         copy_file(fetch(name), folder / name)
     monkeypatch.setenv("AFS_MODELS", str(folder))
-    read = cv2.dnn.readNetFromTFLite
 
-    def read_as_on_windows(model):
-        if not isinstance(model, np.ndarray) and not str(model).isascii():
-            raise cv2.error("cannot open the file")
-        return read(model)
+    def load_as_on_windows(model_path=None, **options):
+        assert str(model_path).isascii()
+        return Interpreter(model_path, **options)
 
-    monkeypatch.setattr(cv2.dnn, "readNetFromTFLite", read_as_on_windows)
+    monkeypatch.setattr("afs.faces.tflite.Interpreter", load_as_on_windows)
     assert len(MeshFinder().find(next(open_media(DATA / "portrait-neutral.jpg").frames()))) == 1
 
 

@@ -19,6 +19,7 @@ from afs.faces.align import crop_image
 from afs.faces.recognise import SIZE, recogniser_view
 from afs.faces.shape import yaw_pitch
 from afs.files import DATA
+from afs.tensors import fastest_dtype
 
 WEIGHTS = "dinov2.safetensors"
 PROJECTION = DATA / "dino-projection.safetensors"
@@ -38,6 +39,8 @@ class Backbone:
                 self._weights = {name: file.get_tensor(name) for name in names}
         except SafetensorError as error:
             raise damaged(WEIGHTS) from error
+        dtype = fastest_dtype(torch.device("cpu"))
+        self._weights |= {name: matrix.to(dtype) for name, matrix in self._weights.items() if matrix.ndim == 2}
         own, places = self._weights["pos_embed"].tensor_split([1], 1)
         places = places.mT.unflatten(2, (37, 37))  # it was trained on 37 × 37 patches
         places = F.interpolate(places, GRID, mode="bicubic", antialias=True)
@@ -49,12 +52,12 @@ class Backbone:
         patches = F.conv2d(images, *self._layer("patch_embed.proj"), stride=PATCH).flatten(2).mT
         x = torch.cat([self._weights["cls_token"].expand(len(images), 1, -1), patches], 1) + self._positions
         for block in (f"blocks.{number}" for number in range(BLOCKS)):
-            qkv = F.linear(self._norm(x, f"{block}.norm1"), *self._layer(f"{block}.attn.qkv"))
+            qkv = self._linear(self._norm(x, f"{block}.norm1"), f"{block}.attn.qkv")
             attended = F.scaled_dot_product_attention(*qkv.unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4))
-            attended = F.linear(attended.transpose(1, 2).flatten(2), *self._layer(f"{block}.attn.proj"))
+            attended = self._linear(attended.transpose(1, 2).flatten(2), f"{block}.attn.proj")
             x = x + self._weights[f"{block}.ls1.gamma"] * attended
-            hidden = F.gelu(F.linear(self._norm(x, f"{block}.norm2"), *self._layer(f"{block}.mlp.fc1")))
-            x = x + self._weights[f"{block}.ls2.gamma"] * F.linear(hidden, *self._layer(f"{block}.mlp.fc2"))
+            hidden = F.gelu(self._linear(self._norm(x, f"{block}.norm2"), f"{block}.mlp.fc1"))
+            x = x + self._weights[f"{block}.ls2.gamma"] * self._linear(hidden, f"{block}.mlp.fc2")
         return F.layer_norm(x, x.shape[2:])[:, 1:].unflatten(1, (GRID, GRID))
 
     def patches(self, crops: Sequence[np.ndarray], points: Sequence[np.ndarray]) -> np.ndarray:
@@ -65,6 +68,10 @@ class Backbone:
 
     def _layer(self, name: str) -> tuple[Tensor, Tensor]:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+
+    def _linear(self, x: Tensor, name: str) -> Tensor:
+        weight, bias = self._layer(name)
+        return F.linear(x.to(weight.dtype), weight).float() + bias
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
         return F.layer_norm(x, x.shape[2:], *self._layer(name), eps=1e-6)

@@ -1,6 +1,5 @@
 """The default face finder: BlazeFace detects faces, and FaceMesh places 468 landmarks on each."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Protocol
@@ -8,9 +7,9 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from afs.downloads import damaged, fetch
 from afs.faces.align import crop, upright
 from afs.faces.landmarks import extent, is_upturned
+from afs.faces.tflite import TFLiteModel
 from afs.media.frame import Frame
 
 DETECTOR_SIZE = 128
@@ -23,7 +22,6 @@ SURELY_PRESENT = 7.0  # and one that is not upright: a poor fit upside down on a
 ANCHORS = np.array(
     [((x + 0.5) / n, (y + 0.5) / n) for n, k in ((16, 2), (8, 6)) for y in range(n) for x in range(n) for _ in range(k)]
 )
-_LOADING = threading.Lock()  # OpenCV fills its table of TFLite operators on first use, and two threads would race
 
 Detection = tuple[float, np.ndarray, np.ndarray, float]  # logit, centre, eye line and side
 
@@ -63,11 +61,11 @@ def same_place(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 class MeshFinder:
-    """A `Finder` that runs BlazeFace and FaceMesh in OpenCV."""
+    """A `Finder` that runs BlazeFace and FaceMesh."""
 
     def __init__(self) -> None:
-        self._detector = load_tflite("blazeface.tflite")
-        self._mesh = load_tflite("facemesh.tflite")
+        self._detector = TFLiteModel("blazeface.tflite", low=-1)
+        self._mesh = TFLiteModel("facemesh.tflite")
 
     def find(self, frame: Frame, small: bool = True, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
@@ -98,7 +96,7 @@ class MeshFinder:
     def _landmarks(self, frame: Frame, centre: np.ndarray, eyes: np.ndarray, side: float) -> tuple[np.ndarray, float]:
         """FaceMesh's landmarks in pixels of the frame, (468, 3), and its logit that a face is present."""
         to_crop = upright(centre, np.arctan2(eyes[1], eyes[0]), MESH_MARGIN * max(side, 1))
-        points, presence = run_tflite(self._mesh, crop(frame, to_crop, MESH_SIZE), 0, 255)
+        points, presence = self._mesh(crop(frame, to_crop, MESH_SIZE))
         return to_crop.inverse()(points.reshape(468, 3) / MESH_SIZE), presence.item()
 
     def _detect(self, image: np.ndarray, small: bool) -> Iterator[Detection]:
@@ -122,7 +120,7 @@ class MeshFinder:
 
     def _detect_in(self, tile: np.ndarray, turns: int) -> Iterator[Detection]:
         """The detections in one tile after so many quarter turns. BlazeFace finds faces within 45° of upright."""
-        boxes, logits = run_tflite(self._detector, np.ascontiguousarray(np.rot90(tile, turns)), 127.5, 127.5)
+        boxes, logits = self._detector(np.rot90(tile, turns))
         boxes = boxes.reshape(-1, 16)
         logits = logits.ravel() - TURNED_PENALTY * bool(turns)
         back = np.linalg.matrix_power(np.array([[0, 1], [-1, 0]]), turns)
@@ -131,28 +129,10 @@ class MeshFinder:
             yield logits[i], centre, (boxes[i, 6:8] - boxes[i, 4:6]) @ back, boxes[i, 2]
 
 
-def load_tflite(name: str) -> cv2.dnn.Net:
-    """The model `name` of `DOWNLOADS`, fetched if need be."""
-    content = fetch(name).read_bytes()  # on Windows, OpenCV cannot open a path that is not ASCII
-    if not content:
-        raise damaged(name)
-    with _LOADING:
-        try:
-            return cv2.dnn.readNetFromTFLite(np.frombuffer(content, np.uint8))
-        except cv2.error as error:
-            raise damaged(name) from error
-
-
 def _tile_offsets(length: int) -> np.ndarray:
     """The offsets of the tiles along one axis. Tiles overlap by a third or more."""
     last_offset = length - DETECTOR_SIZE
     return np.linspace(0, last_offset, 1 + int(np.ceil(1.5 * last_offset / DETECTOR_SIZE))).astype(int)
-
-
-def run_tflite(net: cv2.dnn.Net, image: np.ndarray, mean: float, scale: float) -> list[np.ndarray]:
-    """The network's outputs for (`image` - `mean`) / `scale`, largest first."""
-    net.setInput(cv2.dnn.blobFromImage(image, 1 / scale, mean=(mean,) * 3))
-    return sorted(net.forward(net.getUnconnectedOutLayersNames()), key=lambda output: -output.size)
 
 
 def make_finder(name: str = "facemesh") -> Finder:

@@ -1,19 +1,16 @@
 """Where the eyes look, by MediaPipe's iris landmark model."""
 
-import threading
 from functools import cache
 
-import cv2
 import numpy as np
 
 from afs.faces.align import crop_image, upright
-from afs.faces.find import load_tflite, run_tflite
 from afs.faces.landmarks import EYES
+from afs.faces.tflite import TFLiteModel
 
 SIZE = 64
 MARGIN = 2.3  # side of the model's crop, in eye widths
 NARROWEST = 0.1  # the least gap between the eyelids that is divided by, as a share of the crop
-_RUNNING = threading.Lock()  # an OpenCV network serves one thread at a time
 
 
 def estimate_gaze(image: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -32,8 +29,8 @@ def estimate_gaze(image: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _network() -> cv2.dnn.Net:
-    return load_tflite("iris.tflite")
+def _network() -> TFLiteModel:
+    return TFLiteModel("iris.tflite")
 
 
 def _eye(image: np.ndarray, pixels: np.ndarray, side: int) -> tuple[np.ndarray, float]:
@@ -43,9 +40,8 @@ def _eye(image: np.ndarray, pixels: np.ndarray, side: int) -> tuple[np.ndarray, 
     across = direction * (upper[-1] - upper[0])
     width = max(float(np.linalg.norm(across)), 1.0)
     to_crop = upright((upper[0] + upper[-1]) / 2, np.arctan2(across[1], across[0]), MARGIN * width)
-    view = np.ascontiguousarray(crop_image(image, to_crop, SIZE)[:, ::direction])
-    with _RUNNING:
-        x, y = run_tflite(_network(), view, 0, 255)[-1].ravel()[:2] / SIZE
+    _, iris = _network()(crop_image(image, to_crop, SIZE)[:, ::direction])
+    x, y = iris[0, :2] / SIZE
     top, bottom = to_crop(np.pad([upper[4], lower[4]], [(0, 0), (0, 1)]))[:, 1]
     down = (y - (top + bottom) / 2) / max(bottom - top, NARROWEST)
     return np.array([direction * (x - 0.5) * MARGIN, down]), width

@@ -1,6 +1,7 @@
 """Tells people apart: by the user's recogniser, by SFace, or by DINOv2-small where SFace cannot be had."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -87,6 +88,18 @@ class Identifier:
 
     def similarity(self, first: View, second: View) -> float:
         return self.similarities([first], [second]).item()
+
+    def best_match(self, view: View, references: Sequence[View], enough: float = 1.0) -> float:
+        """The highest similarity of `view` to any of `references`, or the first that reaches `enough`.
+
+        Stopping there spares embedding most references. Those that have a vector come first, then the nearest in pose.
+        """
+        best = -1.0
+        for reference in sorted(references, key=lambda one: (one.vector is None, math.dist(one.pose, view.pose))):
+            if best >= enough and reference.vector is None:
+                break
+            best = max(best, self.similarity(view, reference))
+        return best
 
     def needed(self, gap: ArrayLike, in_one_pose: float) -> np.ndarray:
         """The similarity to ask of two views of one person. It falls as their poses differ by `gap` degrees."""

@@ -96,9 +96,13 @@ def enlarge(positions: np.ndarray, size: int) -> np.ndarray:
     return resize(positions - pixel_centres(len(positions)), size) + pixel_centres(size)
 
 
-def sample(image: np.ndarray, positions: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
-    """Read a square image at `positions` (H, W, 2), in crop units."""
-    return cv2.remap(image, positions * len(image) - 0.5, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+def sample(
+    image: np.ndarray, positions: np.ndarray, interpolation: int = cv2.INTER_LINEAR, size: int | None = None
+) -> np.ndarray:
+    """Read a square image at `positions` (H, W, 2), in crop units. With `size`, square positions are resized first."""
+    pixels = positions * len(image) - 0.5
+    pixels = resize(pixels, size) if size else pixels
+    return cv2.remap(image, pixels, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
 
 @cache

@@ -17,24 +17,39 @@ MIXED = 0.62  # share of those that are half-way in its middle
 HALF_SPANS = (3, 6, 12, 24)  # frames; a longer dissolve is found in parts
 
 
+class _Thumbnail:
+    """A small copy of a frame, with the range of the colours near each pixel."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        near = np.ones((5, 5), np.uint8)
+        self.pixels = pixels
+        self._low = cv2.subtract(cv2.erode(pixels, near), (NEW, NEW, NEW, 0))
+        self._high = cv2.add(cv2.dilate(pixels, near), (NEW, NEW, NEW, 0))
+
+    def lacks(self, other: "_Thumbnail") -> np.ndarray:
+        """Where the colours of `other` lie outside this one's range."""
+        return cv2.inRange(other.pixels, self._low, self._high) == 0
+
+
 class Shots:
     """Watches the frames of a clip, in order."""
 
     def __init__(self) -> None:
-        self._recent: deque[np.ndarray] = deque(maxlen=2 * max(HALF_SPANS) + 1)
+        self._recent: deque[_Thumbnail] = deque(maxlen=2 * max(HALF_SPANS) + 1)
 
     def add(self, frame: Frame) -> None:
         side = max(frame.width, frame.height)
         thumbnail = crop(frame, Similarity(1 / side, np.eye(3), np.zeros(3)), SIZE)
         rows = max(1, SIZE * frame.height // side)
         columns = max(1, SIZE * frame.width // side)
-        self._recent.append(thumbnail[:rows, :columns].astype(np.float32))
+        self._recent.append(_Thumbnail(np.ascontiguousarray(thumbnail[:rows, :columns])))
 
     def is_cut(self) -> bool:
         """Whether the latest frame starts a shot."""
-        return len(self._recent) == 1 or bool(
-            np.mean(cv2.absdiff(self._recent[-2], self._recent[-1]).max(2) > CHANGED) > CUT
-        )
+        if len(self._recent) == 1:
+            return True
+        change = cv2.absdiff(self._recent[-2].pixels, self._recent[-1].pixels)
+        return bool(np.mean(change.max(2) > CHANGED) > CUT)
 
     def dissolving(self) -> set[int]:
         """The recent frames that mix two pictures, each counted back from the latest, which is 0.
@@ -43,21 +58,19 @@ class Shots:
         """
         mixed = set()
         for half in (half for half in HALF_SPANS if 2 * half < len(self._recent)):
-            first, middle, last = (self._recent[-1 - back] for back in (2 * half, half, 0))
-            changed = _is_new(first, last) | _is_new(last, first)
+            first = self._recent[-1 - 2 * half]
+            changed = first.lacks(self._recent[-1]) | self._recent[-1].lacks(first)
             if changed.mean() < DISSOLVE:
                 continue
-            change = (last - first)[changed]
-            off_centre = np.linalg.norm((middle - first)[changed] - change / 2, axis=1)
+            change = self._change(0, first, changed)
+            off_centre = np.linalg.norm(self._change(half, first, changed) - change / 2, axis=1)
             if np.mean(off_centre < 0.25 * np.linalg.norm(change, axis=1)) > MIXED:
                 for back in range(2 * half):
-                    progress = ((self._recent[-1 - back] - first)[changed] * change).sum() / np.square(change).sum()
+                    progress = (self._change(back, first, changed) * change).sum() / np.square(change).sum()
                     if 0.15 < progress < 0.85:
                         mixed.add(back)
         return mixed
 
-
-def _is_new(image: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Where the colours of `image` lie outside the range of those near the same place in `other`."""
-    near = np.ones((5, 5), np.uint8)
-    return np.maximum(image - cv2.dilate(other, near), cv2.erode(other, near) - image).max(2) > NEW
+    def _change(self, back: int, since: _Thumbnail, where: np.ndarray) -> np.ndarray:
+        """How the pixels in the mask `where` changed up to the frame `back` before the latest: (N, 3)."""
+        return self._recent[-1 - back].pixels[where].astype(np.float32) - since.pixels[where]

@@ -139,7 +139,8 @@ class _Verdict:
 
     def _nearest(self, view: View) -> tuple[int, float]:
         """The person whom a view is most like, and how like. The first person wins a tie."""
-        similarities = [self.identifier.similarities([view], person.views).max() for person in self.people]
+        enough = self.identifier.thresholds.sure if len(self.people) == 1 else 1.0
+        similarities = [self.identifier.best_match(view, person.views, enough) for person in self.people]
         return int(np.argmax(similarities)), float(max(similarities))
 
     def _rules_out(self, view: View) -> bool:

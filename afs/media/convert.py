@@ -85,7 +85,7 @@ class Converter:
             return list(frame.planes), frame.colour
         is_yuv = picture.colorspace in YUV_MATRICES and not (picture.format.is_rgb or picture.format.has_palette)
         colour = Colour(picture.colorspace, picture.color_primaries, picture.color_trc) if is_yuv else Colour()
-        ready = is_yuv and picture.format.name == "yuv420p" and picture.color_range != ColorRange.JPEG
+        ready = is_yuv and picture.format.name in ("yuv420p", "yuvj420p")
         if not ready or (width, height) != (picture.width, picture.height):
             picture = self._reformatter.reformat(
                 picture,
@@ -101,7 +101,15 @@ class Converter:
             np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
             for plane in picture.planes
         ]
+        if picture.format.name == "yuvj420p" or picture.color_range == ColorRange.JPEG:
+            planes = _limited(*planes)
         return planes, colour
+
+
+def _limited(y: np.ndarray, u: np.ndarray, v: np.ndarray) -> list[np.ndarray]:
+    """From full-range planes to limited-range ones. FFmpeg's scaler takes ten times as long."""
+    chroma = [cv2.convertScaleAbs(plane, alpha=224 / 255, beta=128 * 31 / 255) for plane in (u, v)]
+    return [cv2.convertScaleAbs(y, alpha=219 / 255, beta=16), *chroma]
 
 
 def _over_white(picture: av.VideoFrame) -> av.VideoFrame:

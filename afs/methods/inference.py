@@ -32,8 +32,10 @@ def inference(network: nn.Module, forward: Inference | None = None) -> Inference
 
 def generator_inference(generator: Generator, portrait: np.ndarray) -> Inference:
     """The generator's largest image, with the identity of `portrait`, which is uint8 (S, S, 3)."""
-    image = to_tensor(portrait[None])
-    return inference(generator, lambda inputs: generator(inputs, generator.identity(image.to(inputs.device)))[-1])
+    device = next(generator.parameters()).device
+    with torch.no_grad(), mixed_precision(device):
+        y = generator.identity(to_tensor(portrait[None]).to(device))
+    return inference(generator, lambda inputs: generator(inputs, y)[-1])
 
 
 def crops(faces: Sequence[AlignedFace], framing: Framing) -> Tensor:

@@ -133,8 +133,8 @@ class WarpDrawer:
         if size <= self.size:
             return image
         share = resize(from_target, size)
-        target = sample(layout.face.crop(size), enlarge(layout.origin, size))
-        fine = cv2.blendLinear(target, sample(layout.texture, enlarge(layout.source_uv, size)), share, 1 - share)
+        target = sample(layout.face.crop(size), layout.origin, size=size)
+        fine = cv2.blendLinear(target, sample(layout.texture, layout.source_uv, size=size), share, 1 - share)
         fine = cv2.add(fine, (8, 8, 8, 0))
         soft = resize(resize(fine, self.size), size)
         return cv2.multiply(resize(image, size), cv2.divide(fine, soft, scale=128), scale=1 / 128)
