@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file
+from safetensors.torch import load_file
 from torch import Tensor
 
 from afs.downloads import damaged, fetch
@@ -32,14 +32,14 @@ GRID = SIZE // PATCH
 class Backbone:
     """The first blocks of DINOv2-small. They are written out because importing timm takes seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, dtype: torch.dtype = torch.float32) -> None:
+        """`dtype` is the precision of the linear layers."""
         try:
             with safe_open(fetch(WEIGHTS), "pt") as file:
                 names = [name for name in file.keys() if _block(name) < BLOCKS]  # noqa: SIM118 (it is not a dict)
                 self._weights = {name: file.get_tensor(name) for name in names}
         except SafetensorError as error:
             raise damaged(WEIGHTS) from error
-        dtype = fastest_dtype(torch.device("cpu"))
         self._weights |= {name: matrix.to(dtype) for name, matrix in self._weights.items() if matrix.ndim == 2}
         own, places = self._weights["pos_embed"].tensor_split([1], 1)
         places = places.mT.unflatten(2, (37, 37))  # it was trained on 37 × 37 patches
@@ -81,14 +81,15 @@ class DinoRecogniser:
     """The backbone with our projection."""
 
     def __init__(self) -> None:
-        self._backbone = Backbone()
-        self._projection = {name: array.astype(np.float32) for name, array in load_file(PROJECTION).items()}
+        self._backbone = Backbone(fastest_dtype(torch.device("cpu")))
+        self._projection = {name: matrix.float() for name, matrix in load_file(PROJECTION).items()}
 
     def embed(self, crops: Sequence[np.ndarray], points: Sequence[np.ndarray]) -> np.ndarray:
         """As `Recogniser.embed`."""
-        patches = (self._backbone.patches(crops, points) - self._projection["mean"]) @ self._projection["patch"]
-        vectors = patches.reshape(len(patches), -1) @ self._projection["face"]
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        # In torch, because NumPy's matrix product leaves a thread spinning for a tenth of a second.
+        tokens = torch.from_numpy(self._backbone.patches(crops, points))
+        patches = (tokens - self._projection["mean"]) @ self._projection["patch"]
+        return F.normalize(patches.flatten(1) @ self._projection["face"]).numpy()
 
 
 def _block(name: str) -> int:

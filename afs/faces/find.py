@@ -69,7 +69,7 @@ class MeshFinder:
 
     def find(self, frame: Frame, small: bool = True, known: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
         faces: list[np.ndarray] = []
-        for _, centre, eye_line, side in sorted(self._detect(frame.rgb(), small), key=lambda found: -found[0]):
+        for _, centre, eye_line, side in sorted(self._detect(frame, small), key=lambda found: -found[0]):
             if any(same_place(face, centre + np.array([[-side], [side]]) / 2) for face in [*known, *faces]):
                 continue
             rough, _ = self._landmarks(frame, centre, eye_line, side)
@@ -99,13 +99,16 @@ class MeshFinder:
         points, presence = self._mesh(crop(frame, to_crop, MESH_SIZE))
         return to_crop.inverse()(points.reshape(468, 3) / MESH_SIZE), presence.item()
 
-    def _detect(self, image: np.ndarray, small: bool) -> Iterator[Detection]:
+    def _detect(self, frame: Frame, small: bool) -> Iterator[Detection]:
         """The detections in tiles that halve in size."""
-        height, width = image.shape[:2]
-        side = max(height, width)
+        side = max(frame.width, frame.height)
         sides = [
             side / 2**level for level in range(4 if small else 2) if level == 0 or side / 2**level >= SMALLEST_TILE
         ]
+        factor = 2 if sides[-1] >= 2 * DETECTOR_SIZE and min(frame.width, frame.height) > 1 else 1
+        width = frame.width // factor * factor
+        height = frame.height // factor * factor
+        image = frame.reduced((0, 0, width, height), factor)
         for level, tile in enumerate(sides):
             turns = range(4 if small and level < 2 else 1)
             zoom = DETECTOR_SIZE / tile

@@ -21,7 +21,16 @@ from afs.media.sound import Sound
 
 MIME_TYPES = {".mp4": "video/mp4", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 # No B-frames: with them, the MP4's duration is wrong at a variable frame rate.
-X264 = {"preset": "veryfast", "crf": "18", "bf": "0"}
+# The simplest motion search takes a third less time than the preset's, for a file that is a sixth larger.
+X264 = {
+    "preset": "veryfast",
+    "crf": "18",
+    "bf": "0",
+    "subq": "1",
+    "motion-est": "dia",
+    "partitions": "none",
+    "weightp": "0",
+}
 # Beyond 1080p, x264's lookahead takes hundreds of MB, and a comparison has several encoders.
 LARGE = 1920 * 1080
 LOW_MEMORY = {"x264-params": "rc-lookahead=2:sync-lookahead=0"}

@@ -7,7 +7,7 @@ from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask, pixel_centres, sample
 from afs.faces.shape import yaw_pitch
-from afs.swap.camera import match_camera
+from afs.swap.camera import match_camera, quick_blur
 from afs.swap.occluders import covered, disc
 
 SHARPEN = 0.35  # strength of the unsharp mask
@@ -33,8 +33,8 @@ def sharpen(face: np.ndarray, side: float) -> np.ndarray:
         An image of the same shape and type.
     """
     if (excess := len(face) / side - 1.4) > 0:
-        face = cv2.GaussianBlur(face, (0, 0), 0.3 + 0.5 * excess)
-    return cv2.addWeighted(face, 1 + SHARPEN, cv2.GaussianBlur(face, (0, 0), max(1, len(face) / 200)), -SHARPEN, 0)
+        face = quick_blur(face, 0.3 + 0.5 * excess)
+    return cv2.addWeighted(face, 1 + SHARPEN, quick_blur(face, max(1, len(face) / 200)), -SHARPEN, 0)
 
 
 def matte(target: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray | None]:

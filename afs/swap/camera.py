@@ -1,5 +1,7 @@
 """Give the new face the blur and the grain of the footage that it goes into."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -28,10 +30,16 @@ def match_camera(new: np.ndarray, old: np.ndarray, weight: np.ndarray) -> np.nda
     old_grey = _grey(old[window])
     excess = _edge_width(old_grey, face) ** 2 - _edge_width(_grey(new[window]), face) ** 2 - SHARP**2
     if excess > 0.1:
-        new = cv2.GaussianBlur(new, (0, 0), excess**0.5)
+        new = quick_blur(new, excess**0.5)
     old_noise = _noise(old_grey, face)
     lacking = max(0, 1 - (_noise(_grey(new[window]), face) / old_noise) ** 2) ** 0.5
     return new if lacking < 0.1 else cv2.multiply(new, _grain(old, old_noise, lacking), scale=1 / UNITY)
+
+
+def quick_blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur whose kernel ends at 2 σ. OpenCV's own ends at 3 σ, and takes half as long again."""
+    side = 2 * math.ceil(2 * sigma) + 1
+    return cv2.GaussianBlur(image, (side, side), sigma)
 
 
 def _central_window(weight: np.ndarray) -> tuple[slice, slice]:
@@ -48,8 +56,8 @@ def _edge_width(grey: np.ndarray, mask: np.ndarray) -> float:
 
     def strength(sigma: float) -> float:
         soft = cv2.GaussianBlur(grey, (0, 0), sigma)
-        slope = cv2.magnitude(cv2.Sobel(soft, -1, 1, 0), cv2.Sobel(soft, -1, 0, 1))
-        return (cv2.mean(np.square(np.square(slope)), mask)[0] + 1e-6) ** 0.5  # the strongest edges count most
+        squared_slope = np.square(cv2.Sobel(soft, -1, 1, 0)) + np.square(cv2.Sobel(soft, -1, 0, 1))
+        return (cv2.mean(np.square(squared_slope), mask)[0] + 1e-6) ** 0.5  # the strongest edges count most
 
     small, large = EDGE_SIGMAS
     ratio = max(strength(small) / strength(large), 1.001)
@@ -62,7 +70,8 @@ def _fine(image: np.ndarray) -> np.ndarray:
 
 def _noise(grey: np.ndarray, mask: np.ndarray) -> float:
     """The deviation of the finest detail where there is no edge, in grey levels."""
-    return 1.48 * float(np.median(np.abs(_fine(grey))[mask > 0][::3])) + 1e-3
+    some = np.s_[::2, ::3]
+    return 1.48 * float(np.median(np.abs(_fine(grey)[some][mask[some] > 0]))) + 1e-3
 
 
 def _grain(image: np.ndarray, noise: float, strength: float) -> np.ndarray:
