@@ -11,6 +11,7 @@ from pathlib import Path
 from afs.consent import Consent
 from afs.errors import AfsError
 from afs.faces.aligned import AlignedFace, DrawnFace
+from afs.faces.extract import BATCH
 from afs.faces.faceset import FaceSet
 from afs.faces.track import why_nobody
 from afs.media.frame import Frame
@@ -34,6 +35,10 @@ class Plan:
     target: FaceSet  # the person to replace
     methods: Mapping[str, str]  # the name of each output -> the method that draws this face in it
 
+    def drawers(self) -> dict[str, Drawer]:
+        """Each output's drawer, by the output's name."""
+        return {name: load_drawer(self.model, method, self.target) for name, method in self.methods.items()}
+
 
 @dataclass(frozen=True)
 class UnmarkedFrame:
@@ -48,16 +53,16 @@ class UnmarkedFrame:
 
 def unmarked_frames(plans: Sequence[Plan], media: Media) -> Generator[UnmarkedFrame, None, None]:
     """Yield every frame of `media`, swapped by all the plans. At the end, fail if a target was never changed."""
-    drawers = [
-        {name: load_drawer(plan.model, method, plan.target) for name, method in plan.methods.items()} for plan in plans
-    ]
     tracked_frames = track_targets(media, plans[0].model, [plan.target for plan in plans])
-    batches: Iterable[FrameBatch] = ahead(align_in_batches(tracked_frames))
-    for number, plan in enumerate(plans):
-        batches = mask(batches, plan.model.masker(), number)
     logs = [ExposureLog(media) for _ in plans]
     face_count = 0
-    with closing(ahead(_draw(batches, drawers), depth=8)) as drawn_frames:
+    with ExitStack() as stages:
+        batches: Iterable[FrameBatch] = align_in_batches(tracked_frames)
+        for number, plan in enumerate(plans):
+            batches = mask(batches, plan.model.masker(), number)
+        batches = stages.enter_context(ahead(batches))  # it starts while the drawers are made
+        drawers = [plan.drawers() for plan in plans]
+        drawn_frames = stages.enter_context(ahead(_draw(batches, drawers), depth=2 * BATCH))
         for index, (aligned, drawn) in enumerate(drawn_frames):
             tracked = aligned.tracked
             face_count = max(face_count, tracked.face_count)

@@ -151,8 +151,8 @@ def test_the_parts_of_a_file_that_are_left_out_are_named(pair, short_clip, ffmpe
 
 def test_a_stage_run_ahead_keeps_its_order_and_passes_on_its_error():
     seen = []
-    with pytest.raises(ZeroDivisionError):
-        seen.extend(ahead(6 // n for n in (3, 2, 1, 0)))
+    with pytest.raises(ZeroDivisionError), ahead(6 // n for n in (3, 2, 1, 0)) as results:
+        seen.extend(results)
     assert seen == [2, 3, 6]
 
 
