@@ -75,10 +75,13 @@ def _noise(grey: np.ndarray, mask: np.ndarray) -> float:
 
 
 def _grain(image: np.ndarray, noise: float, strength: float) -> np.ndarray:
-    """The image's own grain as a gain, uint8 (H, W, 3): its finest detail, turned down at edges to the `noise`."""
+    """The image's own grain as a gain, uint8 (H, W, 3): its finest detail, turned down at edges to the `noise`.
+
+    It is turned upside down. In place, it would draw the old face's lips and creases faintly on the new one.
+    """
     grey = _grey(image)
     fine = _fine(grey)
     level = (1.5 * noise) ** 2
-    scale = np.maximum(cv2.blur(fine * fine, (3, 3)), level) * (grey - fine + 2)
-    gain = cv2.convertScaleAbs(cv2.divide(fine, scale, scale=UNITY * strength * level), beta=UNITY)
+    grain = cv2.flip(fine / np.maximum(cv2.blur(fine * fine, (3, 3)), level), 0)
+    gain = cv2.convertScaleAbs(cv2.divide(grain, grey - fine + 2, scale=UNITY * strength * level), beta=UNITY)
     return cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB)

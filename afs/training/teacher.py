@@ -10,6 +10,7 @@ from afs.faces.aligned import AlignedFace
 from afs.faces.landmarks import EYES, LIPS, OUTLINE, eye_gap, mean_face
 from afs.methods.warp import Layout, WarpDrawer
 from afs.warp.eyes import EyeState
+from afs.warp.priors import THRESHOLDS
 from afs.warp.relight import grey
 
 OUTLINE_REACH = 0.08  # in crop units: within this distance of the outline, the shape fades to the frame's own
@@ -41,7 +42,7 @@ class Teacher(WarpDrawer):
 
     def priors(self, layouts: Sequence[Layout]) -> Tensor:
         priors = super().priors(layouts)
-        priors[:, 2:] *= EVEN_LIGHT
+        priors[:, THRESHOLDS] *= EVEN_LIGHT
         return priors
 
     def render(self, inputs: Tensor, layouts: Sequence[Layout]) -> Tensor:

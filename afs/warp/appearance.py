@@ -23,8 +23,8 @@ class Appearance:
     textures: np.ndarray  # (K, S, S, 3) uint8
     pose_expressions: np.ndarray  # (K, 4): see `afs.faces.shape.pose_expression`
     members: list[np.ndarray]  # indices of the faces averaged into each view
-    rest: np.ndarray  # (468, 3): the neutral frontal shape
-    calm: np.ndarray  # the same without any lasting expression; what a target's face adds to it is passed on
+    rest: np.ndarray  # (468, 3): the frontal shape with no smile and a closed jaw; a source gives this shape
+    calm: np.ndarray  # `rest` with a lasting frown or squint removed too; a target's expression is measured from it
 
     @cached_property
     def gazes(self) -> np.ndarray:

@@ -31,6 +31,7 @@ CREASES = (
 )
 BEARD = ((0.05, 0.645, 0.06, 0.06),)  # a moustache and the lips, whose darkness is not shadow
 BEARD_WEIGHT = 0.05
+THRESHOLDS = slice(2, None)  # the channels of `light_priors` that hold the bands' thresholds
 
 
 def light_priors(uv: Tensor, points: Iterable[np.ndarray]) -> Tensor:

@@ -93,21 +93,26 @@ def relight(face: Tensor, target: Tensor, skin: Tensor, priors: Tensor) -> tuple
     floored = weight + 1e-4
     small_old = F.avg_pool2d(old, 2)
     small_new = F.avg_pool2d(new, 2)
-    details, broad = bands(torch.cat([small_old, small_new, mean], 1), floored)
+    (fine, middle, coarse), broad = bands(torch.cat([small_old, small_new, mean], 1), floored)
     light = broad[:, :3] - broad[:, 3:6]
-    for band, sigma, threshold in reversed(list(zip(details, BANDS, thresholds.split(1, 1), strict=True))):
-        of_target, of_face, of_mean = band.split(3, 1)
-        difference = of_target - of_face
-        unusual = (grey(of_target) - of_mean).square()
-        if sigma == BANDS[-1]:  # the source's own light must go too
-            unusual += (grey(of_face) - of_mean).square()
-        energy = blur(unusual * floored, 0.9 * sigma) / blur(floored, 0.9 * sigma)
-        gain = energy / (energy + threshold)
-        if sigma == BANDS[-1]:  # coloured light is more common than blotchy skin
-            light += COLOUR * (1 - gain) * (difference - grey(difference))
-        else:  # the fine bands would bring in the target's eyes and lips, and the occluders
-            gain *= weight
-        light += gain * difference
+
+    def light_share(departure: Tensor, band: int) -> Tensor:
+        """From 0 to 1: how much of a band is light, by its squared `departure` from the mean face."""
+        energy = blur(departure * floored, 0.9 * BANDS[band]) / blur(floored, 0.9 * BANDS[band])
+        return energy / (energy + thresholds[:, band, None])
+
+    # In the coarse band the source's own light must go too. Coloured light is more common than blotchy skin.
+    of_target, of_face, of_mean = coarse.split(3, 1)
+    difference = of_target - of_face
+    gain = light_share((grey(of_target) - of_mean).square() + (grey(of_face) - of_mean).square(), 2)
+    light += gain * difference + COLOUR * (1 - gain) * (difference - grey(difference))
+
+    # The finer bands count only on skin. Elsewhere they would bring in the target's eyes and lips, and the occluders.
+    for band, detail in (1, middle), (0, fine):
+        of_target, of_face, of_mean = detail.split(3, 1)
+        gain = weight * light_share((grey(of_target) - of_mean).square(), band)
+        light += gain * (of_target - of_face)
+
     # The finest band's gain applies to the detail that halving the images removed, too.
     light -= gain * (small_old / small_new).log()
     light, gain = (F.interpolate(x, face.shape[2:], mode="bilinear") for x in (light, gain))

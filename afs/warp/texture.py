@@ -21,8 +21,8 @@ BORDER = 0.015  # in crop units: how far the landmarks may lie outside the face
 NEAR_BORDER = 0.07  # within this distance, a colour unlike the skin's is taken for background
 GRAZING = 0.45  # a part of the atlas that covers less than this share of its area in the crop is seen edge on
 LOG_OFFSET = np.float32(24)  # levels added before a logarithm, so that the colour noise of shadows does not count
-GAINS = (0.6, 1.5)  # the least and the largest factor on the contrast
-HIGHLIGHTS = 1.2  # the largest factor on what is brighter than its surroundings: it is mostly the source's light
+GAINS = (0.6, 2.0)  # the least and the largest factor on the contrast
+HIGHLIGHTS = 1.5  # the largest factor on what is brighter than its surroundings: it is mostly the source's light
 
 Unwrapped = tuple[np.ndarray, np.ndarray]  # a float texture (S, S, 3), and its confidence (S, S, 1)
 

@@ -45,3 +45,12 @@ def test_a_face_is_left_alone_in_footage_like_its_own(faces):
 def test_a_hidden_face_is_left_alone(faces):
     new, old, weight = faces
     assert np.array_equal(match_camera(new, grainy(old, 9), 0 * weight), new)
+
+
+def test_the_grain_does_not_draw_the_old_face_on_the_new(faces):
+    _, old, weight = faces
+    plain = np.full_like(old, 128)
+    added = match_camera(plain, old, weight)[..., 1] - 128.0
+    features = old[..., 1] - cv2.GaussianBlur(old[..., 1].astype(np.float32), (0, 0), 1)
+    assert added[weight > 0.5].std() > 0.5
+    assert abs(np.corrcoef(added[weight > 0.5], features[weight > 0.5])[0, 1]) < 0.15
