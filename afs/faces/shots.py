@@ -22,9 +22,10 @@ class _Thumbnail:
 
     def __init__(self, pixels: np.ndarray) -> None:
         near = np.ones((5, 5), np.uint8)
+        margin = np.full_like(pixels, NEW)
         self.pixels = pixels
-        self._low = cv2.subtract(cv2.erode(pixels, near), (NEW, NEW, NEW, 0))
-        self._high = cv2.add(cv2.dilate(pixels, near), (NEW, NEW, NEW, 0))
+        self._low = cv2.subtract(cv2.erode(pixels, near), margin)
+        self._high = cv2.add(cv2.dilate(pixels, near), margin)
 
     def lacks(self, other: "_Thumbnail") -> np.ndarray:
         """Where the colours of `other` lie outside this one's range."""
