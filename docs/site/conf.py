@@ -1,4 +1,4 @@
-"""Sphinx's settings for `make site`: the README, the notebooks with their shipped outputs, and docs/. Nothing is run."""
+"""Sphinx's settings for `make site`: the README, docs/, and the notebooks with their shipped outputs."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ MENU = {
     "Project": ["CHANGELOG", "NOTICE"],
 }
 MENU["Manual"] = [page for page in MENU["Manual"] if page not in MENU["Course"]]
-DOWNLOAD = '\n\n<a href="../colab/{name}.ipynb" download>Download this notebook</a>, with its diagrams inside, for Colab.'
+DOWNLOAD = '\n\n<a href="../colab/{name}.ipynb" download>Download this notebook</a> for Colab, diagrams included.'
 
 project = html_title = "afs"
 root_doc = "README"
@@ -30,6 +30,7 @@ myst_dmath_double_inline = True
 myst_heading_anchors = 4
 nb_execution_mode = "off"
 nb_render_markdown_format = "myst"  # outputs hold tables
+mathjax3_config = {"chtml": {"matchFontHeight": False, "scale": 1.1}}
 
 html_theme = "furo"
 html_static_path = ["site.css"]
