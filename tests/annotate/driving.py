@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -14,6 +16,7 @@ from playwright.sync_api import expect
 from tests.annotate.helpers import HEIGHT, WIDTH
 
 PATIENCE = 120_000
+LAB_CONFIG = Path(__file__).parents[2] / "jupyter_lab_config.json"
 
 
 class Editor:
@@ -65,18 +68,21 @@ def jupyterlab(tmp_path):
     )
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "annotate.ipynb")
+    with running_lab(tmp_path, "lab/tree/annotate.ipynb") as address:
+        yield address
+
+
+@contextmanager
+def running_lab(folder, page=""):
+    """JupyterLab in `folder`, with the settings of `make lab`. Yields the address of `page`."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
         token = secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    environment = os.environ | dict.fromkeys(folders, str(tmp_path / ".jupyter")) | {"JUPYTER_TOKEN": token}
+    environment = os.environ | dict.fromkeys(folders, str(folder / ".jupyter")) | {"JUPYTER_TOKEN": token}
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
-    offline = [
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    with subprocess.Popen([*command, *offline, "--ServerApp.port_retries=0"], cwd=tmp_path, env=environment) as server:
+    options = ["--config", LAB_CONFIG, "--ServerApp.port_retries=0"]
+    with subprocess.Popen([*command, *options], cwd=folder, env=environment) as server:
         try:
             while True:
                 assert server.poll() is None, "JupyterLab stopped"
@@ -84,6 +90,6 @@ def jupyterlab(tmp_path):
                     if probe.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/lab/tree/annotate.ipynb?token={token}"
+            yield f"http://127.0.0.1:{port}/{page}?token={token}"
         finally:
             server.terminate()

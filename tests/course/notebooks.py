@@ -31,6 +31,10 @@ def code(notebook):
     return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
 
 
+def prose(notebook):
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+
+
 def exercises(notebook):
     return re.findall(r"^check\((\w+)\)$", code(notebook), re.MULTILINE)
 
