@@ -22,7 +22,7 @@ from afs.media.frame import Frame
 from afs.media.keys import Identity, signing_identity
 from afs.media.reader import open_media
 
-__all__ = ["MarkedPicture", "MarkedWriter", "check_output", "marked", "marked_png", "write_marked_picture"]
+__all__ = ["MarkedPicture", "MarkedWriter", "check_output", "marked", "write_marked_picture"]
 
 
 def marked(rgb: np.ndarray) -> np.ndarray:
@@ -64,11 +64,6 @@ class MarkedPicture:
             raise AfsError(f"{path}: a photo's name must end in .png or .jpg")
         remove_drafts(path)
         write_bytes(path, self.encoded(path.suffix))
-
-
-def marked_png(rgb: np.ndarray, consent: Consent) -> bytes:
-    """A uint8 RGB picture (H, W, 3) as the bytes of a PNG with all three marks. No file is written."""
-    return MarkedPicture(rgb, consent).encoded(".png")
 
 
 def _marked_still(frame: Frame) -> np.ndarray:

@@ -11,7 +11,7 @@ from afs.faces.extract import extract, outline_masker
 from afs.files import DATA
 from afs.media.reader import Limits, media_files, open_media, person_inputs
 from afs.media.verify import verify
-from afs.media.writer import MarkedWriter, marked_png
+from afs.media.writer import MarkedPicture, MarkedWriter
 
 PORTRAIT = DATA / "portrait-neutral.jpg"
 
@@ -95,7 +95,7 @@ def test_a_picture_with_no_face_is_named_unless_it_is_in_a_folder(picture, tmp_p
 
 def test_a_png_in_memory_has_the_marks_of_a_written_one(consent, tmp_path):
     rgb = pixels(PORTRAIT)
-    (tmp_path / "bytes.png").write_bytes(marked_png(rgb, consent))
+    (tmp_path / "bytes.png").write_bytes(MarkedPicture(rgb, consent).encoded(".png"))
     (tmp_path / "file.png").touch()
     media = open_media(rgb)
     with MarkedWriter(tmp_path / "file.png", media, consent, overwrite=True) as writer:
@@ -106,4 +106,4 @@ def test_a_png_in_memory_has_the_marks_of_a_written_one(consent, tmp_path):
     assert (marks.watermark, marks.c2pa, marks.consent) == (True, "valid", consent)
     assert (verify(result).watermark, verify(result).c2pa, verify(rgb).watermark) == (True, "absent", False)
     with pytest.raises(AfsError, match="Consent is needed"):
-        marked_png(rgb, None)
+        MarkedPicture(rgb, None)
