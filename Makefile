@@ -4,13 +4,16 @@ NEWEST_VENV ?= .venv-newest
 BIN := $(VENV)/bin
 CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "afs needs Python 3.11 to 3.14: make PYTHON=python3.12")'
 
-.PHONY: demo lab site test lint lock test-newest
+.PHONY: demo lab app site test lint lock test-newest
 
 demo: $(VENV)/ready
 	$(BIN)/afs demo $(ARGS)
 
 lab: $(VENV)/ready
 	$(BIN)/jupyter lab --config jupyter_lab_config.json $(ARGS)
+
+app: $(VENV)/ready
+	$(BIN)/afs app $(ARGS)
 
 site: $(VENV)/ready
 	$(BIN)/sphinx-build --conf-dir docs/site --doctree-dir build/site --fresh-env --fail-on-warning . out/site $(ARGS)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 Point = tuple[float, float]
 WIDTH = 1280
-HEIGHT = 720
+SLIDE = 720  # the height at 16:9
 INK = "#1f2933"
 FAINT = "#52606d"
 KINDS = {  # fill, outline, and the legend's words
@@ -52,11 +52,14 @@ class Shape:
 class Canvas:
     """In all text, `*x*` is italic and `_{i}` a subscript."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, height: int = SLIDE) -> None:
+        """A canvas lower than a slide shows neither its title nor a legend."""
         self.title = title
+        self.height = height
         self.parts: list[str] = []
         self.kinds: set[str] = set()
-        self.text(40, 48, title, size=28, anchor="start", bold=True)
+        if height == SLIDE:
+            self.text(40, 48, title, size=28, anchor="start", bold=True)
 
     def add(self, tag: str, content: str = "", **attributes: object) -> None:
         pairs = (
@@ -151,15 +154,16 @@ class Canvas:
     def svg(self) -> str:
         """The file's text. It adds a legend of the kinds of box in use, so call it once."""
         x = 40
-        for kind in (kind for kind in KINDS if kind in self.kinds):
+        for kind in (kind for kind in KINDS if kind in self.kinds and self.height == SLIDE):
             self._rectangle(Shape(x + 15, 690, 30, 20), kind)
             self.note(x + 38, 690, KINDS[kind][2], "start")
             x += 70 + 9 * len(KINDS[kind][2])
+        size = f'width="{WIDTH}" height="{self.height}"'
         head = (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {WIDTH} {self.height}" '
             'role="img" font-family="Helvetica, Arial, DejaVu Sans, sans-serif">'
         )
-        ground = f'<rect x="1" y="1" width="{WIDTH - 2}" height="{HEIGHT - 2}" rx="14" fill="#fff" stroke="#cbd5e1"/>'
+        ground = f'<rect {size} rx="14" fill="#fff" stroke="#cbd5e1"/>'
         return "\n".join([head, f"<title>{escape(self.title, quote=False)}</title>", ground, *self.parts, "</svg>\n"])
 
     def _rectangle(self, shape: Shape, kind: str) -> None:

@@ -30,6 +30,16 @@ def shapes(layers: Iterable[nn.Module], run: Callable[[], object]) -> list[str]:
     return [seen[layer] for layer in layers]
 
 
+def overview() -> Canvas:
+    """The pipeline as a strip, for the README."""
+    c = Canvas("The stages of a swap", height=130)
+    stages = ["Track\nthe target's face", "Mask\nwhat covers it", "Draw\nthe source's face", "Blend\nbehind the hand"]
+    boxes = [c.box(250 + 196 * i, 65, 166, text) for i, text in enumerate(stages)]
+    boxes.append(c.box(1034, 65, 166, "Mark\nit as a swap", "ours"))
+    c.chain(c.face(78, 65, "target", side=100, hand=True), *boxes, c.face(1204, 65, "target", "source", 100, hand=True))
+    return c
+
+
 def pipeline() -> Canvas:
     c = Canvas("One frame of a swap")
     frame = c.face(90, 350, "target", side=110, hand=True)
@@ -345,7 +355,7 @@ def teacher() -> Canvas:
 def draw_all() -> dict[str, str]:
     """Each file's name and text."""
     with torch.device("meta"):  # shapes without weights
-        drawers = (pipeline, generator, discriminators, stam, adain, unet, losses, teacher)
+        drawers = (overview, pipeline, generator, discriminators, stam, adain, unet, losses, teacher)
         return {f"{draw.__name__}.svg": draw().svg() for draw in drawers}
 
 
