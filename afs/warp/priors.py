@@ -18,7 +18,7 @@ from afs.tensors import read, to_device
 
 # For each band, finest first: the multiple of the variance between people at which half of the band counts as light.
 TOLERANCES = (4000.0, 1000.0, 25.0)
-CREASE_TOLERANCES = (20.0, 400.0, 25.0)  # the same where expressions fold the skin
+CREASE_TOLERANCES = (20.0, 60.0, 25.0)  # the same where expressions fold the skin
 TURNED = (15.0, 35.0)  # degrees of yaw over which the broadest band's tolerance falls: a turned head is shaded anew
 TURNED_TOLERANCE = 0.004  # the share of it that is left
 SEAM = 0.07  # within this distance of the outline, all differences count as light, so that no seam shows
@@ -26,6 +26,7 @@ FOREHEAD = (0.21, 0.24)  # the rows of the atlas between which the forehead's cr
 # Places on the atlas: (distance from the midline, row, σ across, σ down).
 CREASES = (
     (0, 0.28, 0.04, 0.05),  # between the brows
+    (0.07, 0.305, 0.045, 0.022),  # under their inner ends, which a scowl shades
     (0.115, 0.585, 0.025, 0.045),  # from the nose to the mouth
     (0.135, 0.68, 0.022, 0.05),  # beside the mouth
 )
