@@ -122,10 +122,10 @@ def compare(
         for entry, which in zip(entries, numbers, strict=True):
             stages.begin(f"swapping{which}", 1 + len(lineup.names))
             entry.swap(out, record, stages.at)
-            stages.begin(f"measuring{which}", 1 + len(lineup.names) + len(added))
-            entry.measure(out, scorer_for, stages.at)
-            stages.begin(f"drawing{which}")
-            entry.draw(out, source, record, grid)
+            stages.begin(f"reading the results{which and f' of{which}'}", 1 + len(lineup.names) + len(added))
+            entry.read_back(out, source, record, grid, stages.at)
+            stages.begin(f"measuring{which}")
+            entry.measure(scorer_for)
 
         stages.begin("writing the report")
         comparison = _gather(entries, model, lineup, list(added))

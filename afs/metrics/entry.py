@@ -1,6 +1,6 @@
 """One clip's way through a comparison: it is swapped by every method in one pass, measured, and drawn."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -22,11 +22,11 @@ from afs.metrics.comparison import ORIGINAL, STRIP, ComparedClip
 from afs.metrics.measures import lag, summarise
 from afs.metrics.plots import TRACES
 from afs.metrics.readings import MeasuredFace
-from afs.metrics.score import Scorer, Track
+from afs.metrics.score import FaceReader, Scorer, Track
 from afs.model.folder import Model
 from afs.swap.pipeline import SwappedFrame, swap_by_each
 
-THREADS = 2  # files that are read at once
+THREADS = 2  # results that are measured at once
 
 
 class _TargetSeenError(Exception):
@@ -34,7 +34,7 @@ class _TargetSeenError(Exception):
 
 
 class Entry:
-    """One clip or photo. Call `swap`, and then `measure`.
+    """One clip or photo. Call `swap`, `read_back` and `measure`, in that order.
 
     Args:
         model: Supplies the source and the networks.
@@ -66,6 +66,7 @@ class Entry:
         self._added = added
         self._prefix = prefix
         self._track = Track([], {})
+        self._faces: dict[str, list[MeasuredFace]] = {}  # of the original and each result
         suffix = ".png" if media.is_photo else ".mp4"
         stems = {name: name for name in methods} | {name: file_stem(name) for name in added}
         results = {name: prefix + stem + suffix for name, stem in stems.items()}
@@ -104,29 +105,40 @@ class Entry:
         if pictures.is_wide_shot(self.clip, self._media):
             self.clip.closeups = {name: f"closeup-{file}" for name, file in self.clip.files.items()}
 
-    def measure(
-        self, folder: Path, scorer_for: Callable[[list[MeasuredFace]], Scorer], report: Callable[[float], None]
+    def read_back(
+        self, folder: Path, source: np.ndarray, consent: Consent, grid: bool, report: Callable[[float], None]
     ) -> None:
-        """Measure every result as its maker wrote it. `scorer_for` makes the scorer from the original's faces."""
-        track = self._shared_track()
-        streams: dict[str, Iterable[Frame]] = {ORIGINAL: self._media.frames()}
-        streams |= {name: open_media(folder / self.clip.results[name]).frames() for name in self._methods}
-        streams |= {name: map(_labelled, other.frames()) for name, other in self._added.items()}
-        pool = ThreadPoolExecutor(THREADS)
-        try:
-            for name, faces in zip(streams, pool.map(track.faces_in, streams.values()), strict=True):
-                if name == ORIGINAL:
-                    scorer = scorer_for(faces)
-                self.readings[name] = scorer(faces)
-                report(len(self.readings) / len(streams))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        self._summarise()
+        """Read every result once, as its maker wrote it: for its faces, and for the pictures.
 
-    def draw(self, folder: Path, source: np.ndarray, consent: Consent, grid: bool) -> None:
-        """Write the strip, the close-ups of a wide shot, and with `grid` the clip that shows all side by side."""
+        Those are the strip, the close-ups of a wide shot, and with `grid` the clip that shows all side by side.
+        """
+        track = self._shared_track()
+        readers = {name: FaceReader(track) for name in self.clip.files}
+        streams = {ORIGINAL: self._media.frames()}
+        streams |= {name: open_media(folder / file).frames() for name, file in self.clip.results.items()}
+        as_given = {name: map(_labelled, other.frames()) for name, other in self._added.items()}
         grid_file = (folder / self.clip.target).with_stem(f"{self._prefix}grid") if grid else None
-        pictures.write_pictures(folder, self.clip, self._media, source, list(self._track.places), grid_file, consent)
+        writing = pictures.picture_writer(
+            folder, self.clip, self._media, source, list(track.places), grid_file, consent
+        )
+        with writing as draw, ThreadPoolExecutor(THREADS) as pool:
+            for index, moment in enumerate(zip(*streams.values(), strict=True)):
+                frames = dict(zip(streams, moment, strict=True))
+                measured = frames | {name: next(stream) for name, stream in as_given.items()}
+                readings = [pool.submit(readers[name].add, index, frame) for name, frame in measured.items()]
+                draw(index, frames)
+                for reading in readings:
+                    reading.result()
+                report(index / len(track.times))
+        self._faces = {name: reader.faces for name, reader in readers.items()}
+
+    def measure(self, scorer_for: Callable[[list[MeasuredFace]], Scorer]) -> None:
+        """Score the faces that were read back. `scorer_for` makes the scorer from the original's."""
+        scorer = scorer_for(self._faces[ORIGINAL])
+        with ThreadPoolExecutor(THREADS) as pool:
+            self.readings = dict(zip(self._faces, pool.map(scorer, self._faces.values()), strict=True))
+        self._faces.clear()
+        self._summarise()
 
     def _shared_track(self) -> Track:
         """The track without the frames that an added result lacks, so that all are measured on the same moments."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit  # quantiles of Student's t; scipy.stats takes a second to import
 
 from afs.metrics.comparison import Estimate
 
@@ -125,7 +125,7 @@ def estimate(measure: Measure, times: np.ndarray, *columns: np.ndarray) -> Estim
     count = min(len(times), 2 if seconds < SHORTEST else int(np.clip(seconds // STRETCH_SECONDS, *STRETCHES)))
     stretches = np.array_split(np.arange(len(times)), count)
     partial = np.array([measure.statistic(*(np.delete(c, stretch) for c in columns)) for stretch in stretches])
-    spread = stats.t.ppf(0.975, count - 1) * math.sqrt(count - 1) * np.array([-1, 1])
+    spread = stdtrit(count - 1, 0.975) * math.sqrt(count - 1) * np.array([-1, 1])
     if measure.statistic is correlation:  # on Fisher's z, since r is skewed near 1
         z = np.arctanh(np.clip([value, *partial], -0.9999, 0.9999))
         ends = np.tanh(z[0] + spread * z[1:].std())
@@ -175,7 +175,7 @@ def pooled(clips: Sequence[Mapping[str, Estimate]]) -> dict[str, Estimate]:
             estimates[name] = values[0]
         elif values:
             means = np.array([value.mean for value in values])
-            between = stats.t.ppf(0.975, len(means) - 1) * means.std(ddof=1) / math.sqrt(len(means))
+            between = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / math.sqrt(len(means))
             own = np.array([value.ci95 or (value.mean, value.mean) for value in values]) - means[:, None]
             within = np.linalg.norm(own, axis=0) / len(means)
             ends = means.mean() + np.maximum(between, within) * [-1, 1]

@@ -1,8 +1,8 @@
 """A clip's results side by side: one moment of each, a strip like the paper's Figure 9, a grid, and close-ups."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -75,7 +75,8 @@ def frames_at(folder: Path, time: float, *, face: bool = True, size: int = 256, 
     return pictures
 
 
-def write_pictures(
+@contextmanager
+def picture_writer(
     folder: Path,
     clip: ComparedClip,
     original: Media,
@@ -83,11 +84,11 @@ def write_pictures(
     seen: Sequence[int],
     grid_file: Path | None,
     consent: Consent,
-) -> None:
-    """Write a clip's strip, close-ups and grid, in one pass over its results.
+) -> Iterator[Callable[[int, Mapping[str, Frame]], None]]:
+    """Write a clip's strip, close-ups and grid. Yields a function that takes each moment's number and frames.
 
     Args:
-        folder: Holds the results, and gets the pictures.
+        folder: Gets the pictures.
         clip: Names the files.
         original: The clip before the swap.
         source: The source's portrait, (S, S, 3).
@@ -95,7 +96,6 @@ def write_pictures(
         grid_file: Where to write the grid, if anywhere.
         consent: For the marks.
     """
-    streams = [original.frames(), *(open_media(folder / file).frames() for file in clip.results.values())]
     strip = Strip(clip, source, seen)
     camera = _steady(clip.views)
     grid = Grid(clip, source, *((CLOSEUP, CLOSEUP) if clip.closeups else (original.width, original.height)))
@@ -107,14 +107,17 @@ def write_pictures(
             else stack.enter_context(MarkedWriter(folder / file, original, consent)).write
             for name, file in clip.closeups.items()
         }
-        for index, moment in enumerate(zip(*streams, strict=True)):
-            frames = dict(zip(clip.files, moment, strict=True))
+
+        def add(index: int, frames: Mapping[str, Frame]) -> None:
             strip.add(index, frames)
+            time = frames[ORIGINAL].time
+            closeups = {name: Frame.from_rgb(_face(frames[name], camera[index], CLOSEUP), time) for name in writers}
             for name, write in writers.items():
-                frames[name] = Frame.from_rgb(_face(frames[name], camera[index], CLOSEUP), moment[0].time)
-                write(frames[name])
+                write(closeups[name])
             if grid_writer:
-                grid_writer.write(grid(frames, has_labels=not writers))
+                grid_writer.write(grid(closeups or frames, has_labels=not closeups))
+
+        yield add
     write_marked_picture(folder / clip.strip, strip.picture(), consent)
 
 

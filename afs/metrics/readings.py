@@ -18,6 +18,7 @@ SIZE = 128
 JAW = IBUG_68[:17]
 FEATURES = IBUG_68[17:]
 DISTANCE = 5.0  # from the camera to the face, in sides of the crop: about a metre
+SSIM_WINDOW = np.ones((11, 11), np.uint8)
 UNCHANGED = 10  # grey levels; above what the encoder and the watermark do
 LEAST_COVER = 0.02  # of the face; less is more likely an error at the mask's edge than an occluder
 
@@ -62,8 +63,12 @@ def in_eye_spans(length: float | np.ndarray) -> float:
 
 def ssim(result: np.ndarray, original: np.ndarray, face: np.ndarray) -> float:
     """Wang et al.'s SSIM of the brightness of two RGB crops (S, S, 3), averaged over the boolean mask `face` (S, S)."""
+    if np.array_equal(result, original):
+        return 1.0
+    left, top, width, height = cv2.boundingRect(cv2.dilate(face.astype(np.uint8), SSIM_WINDOW))
+    near = np.s_[top : top + height, left : left + width]  # no pixel beyond this reaches the face
     options = {"gaussian_weights": True, "use_sample_covariance": False, "data_range": 255, "full": True}
-    return float(structural_similarity(grey(result), grey(original), **options)[1][face].mean())
+    return float(structural_similarity(grey(result[near]), grey(original[near]), **options)[1][face[near]].mean())
 
 
 def head_rotation(points: np.ndarray) -> Rotation:

@@ -5,15 +5,18 @@ from pathlib import Path
 
 import jinja2
 import pandas as pd
+from matplotlib.figure import Figure
 
 from afs.files import atomic, write_text
-from afs.media.inline import data_url, figure_url
+from afs.media.inline import data_url
 from afs.metrics import lines, plots
 from afs.metrics.comparison import Comparison
 from afs.metrics.measures import MEASURES
 
 REPORT = "report.html"
 CSV = "measures.csv"
+MEASURES_PLOT = "plot-measures.png"
+TRADEOFF_PLOT = "plot-tradeoff.png"
 FRAMES = "frames.csv"
 CLIPS = "clips.csv"
 # Table 1 of Electronics 13(15), 2986 (2024): FaceForensics++, the authors' models, and units that it does not state.
@@ -93,8 +96,20 @@ def _numbered(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([rows.assign(clip=number) for number, rows in enumerate(tables, 1)])
 
 
+def tracking_file(clip: int) -> str:
+    """The name of the plot of the mouth and the eyes through one clip, counting from 0."""
+    return f"plot-tracking-{clip + 1}.png"
+
+
+def _saved(figure: Figure, path: Path) -> str:
+    """Write a figure as a PNG, and return that as a data URL."""
+    with atomic(path) as draft:
+        figure.savefig(draft, format="png", dpi=110)
+    return data_url(path.read_bytes(), "image/png")
+
+
 def write_reports(folder: Path, comparison: Comparison, readings: Sequence[dict[str, pd.DataFrame]]) -> None:
-    """Write into `folder` the page, the measures as CSV, and as CSV each clip's per-frame `readings`, by method."""
+    """Write into `folder` the page, its plots, and as CSV the measures and each clip's `readings`, by method."""
     alone = [comparison.of_clip(index) for index in range(len(comparison.clips))]
     write_csv(folder / CSV, _figures(comparison))
     if len(alone) > 1:
@@ -105,9 +120,9 @@ def write_reports(folder: Path, comparison: Comparison, readings: Sequence[dict[
             "strip": data_url((folder / clip.strip).read_bytes(), "image/jpeg"),  # byte for byte, to keep its manifest
             "about": lines.about_intervals(one),
             "measures": lines.measure_lines(one),
-            "tracking": figure_url(plots.tracking_plot(one), 110) if len(clip.times) > 1 else None,
+            "tracking": _saved(plots.tracking_plot(one), folder / tracking_file(index)) if clip.times[1:] else None,
         }
-        for clip, one in zip(comparison.clips, alone, strict=True)
+        for index, (clip, one) in enumerate(zip(comparison.clips, alone, strict=True))
     ]
     has_tradeoff = {"id", "mouth_gain"} <= {*plots.measured(comparison)}
     templates = jinja2.Environment(loader=jinja2.PackageLoader("afs.metrics", "."), autoescape=True)
@@ -117,8 +132,8 @@ def write_reports(folder: Path, comparison: Comparison, readings: Sequence[dict[
         measures=lines.measure_lines(comparison),
         methods=lines.method_lines(comparison),
         clips=clips,
-        points=figure_url(plots.measures_plot(comparison), 110),
-        tradeoff=figure_url(plots.tradeoff_plot(comparison), 110) if has_tradeoff else None,
+        points=_saved(plots.measures_plot(comparison), folder / MEASURES_PLOT),
+        tradeoff=_saved(plots.tradeoff_plot(comparison), folder / TRADEOFF_PLOT) if has_tradeoff else None,
         published=PUBLISHED,
     )
     write_text(folder / REPORT, page)

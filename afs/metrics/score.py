@@ -1,7 +1,7 @@
 """Score results against one original. The slow measures use a sample of its frames."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,29 +38,34 @@ class Track:
         starts = even_indices(max(1, len(seen) - RUN_FRAMES + 1), RUNS)
         return {index for start in starts for index in seen[start : start + RUN_FRAMES]}
 
-    def faces_in(self, frames: Iterable[Frame]) -> list[MeasuredFace]:
-        """The face in each measured frame of the original, or of a result with the same frames."""
-        finder = MeshFinder()
-        measured = self.measured()
-        faces = {}
-        recent: deque[tuple[int, Frame]] = deque(maxlen=3)
-        for index, frame in enumerate(frames):
-            if index in self.skipped:
-                continue
-            recent.append((index, frame))
-            if index in measured:
-                faces[index] = MeasuredFace.at(frame, self.places[index], finder)
-            if sum(number in measured for number, _ in recent) == 3:
-                middle = recent[1][0]
-                faces[middle].jolt = readings.jolt([frame for _, frame in recent], self.places[middle])
-        return list(faces.values())
+
+class FaceReader:
+    """Collects the face in each measured frame of the original, or of a result with the same frames."""
+
+    def __init__(self, track: Track) -> None:
+        self.faces: list[MeasuredFace] = []
+        self._track = track
+        self._measured = track.measured()
+        self._finder = MeshFinder()
+        self._recent: deque[tuple[int, Frame]] = deque(maxlen=3)
+
+    def add(self, index: int, frame: Frame) -> None:
+        """Take the next frame, whose number is `index`."""
+        if index in self._track.skipped:
+            return
+        self._recent.append((index, frame))
+        if index in self._measured:
+            self.faces.append(MeasuredFace.at(frame, self._track.places[index], self._finder))
+        numbers, frames = zip(*self._recent, strict=True)
+        if len(self._measured.intersection(numbers)) == 3:
+            self.faces[-2].jolt = readings.jolt(list(frames), self._track.places[numbers[1]])
 
 
 class Scorer:
     """Measures results against one original. `summarise` turns its tables of readings into measures.
 
     Args:
-        original: The original's faces, from `Track.faces_in`.
+        original: The original's faces, from a `FaceReader`.
         masker: Finds the occluders. Without it, `occluder_kept` is left out.
         lpips: Measure LPIPS.
     """
@@ -69,6 +74,7 @@ class Scorer:
         self.original = original
         self.judge: Judge | None = None
         self._points = {i: face.points for i, face in enumerate(original) if face.points is not None}
+        self._outlines = {i: readings.inside(points) for i, points in self._points.items()}
         self._id_frames = self._sample(ID_FRAMES)
         self._lpips_frames = self._sample(LPIPS_FRAMES * lpips)
         self._hidden: dict[int, np.ndarray] = {}
@@ -90,7 +96,7 @@ class Scorer:
     def _read(self, index: int, after: MeasuredFace, before: MeasuredFace) -> dict[str, float]:
         if before.points is None:
             return {}
-        face = readings.inside(before.points)
+        face = self._outlines[index]
         row = {"ssim": readings.ssim(after.crop, before.crop, face), "face_found": 100.0 * (after.points is not None)}
         row |= {"jolt": after.jolt, "jolt_before": before.jolt}
         row |= {f"{name}_before": value for name, value in readings.openings(before.points).items()}

@@ -9,12 +9,10 @@ from pathlib import Path
 import afs
 from afs.consent import STATEMENT, licensed, require_consent
 from afs.errors import AfsError
-from afs.files import atomic
 from afs.media.plain import write_plain
 from afs.media.reader import MediaInput, open_media
 from afs.methods.load import missing
 from afs.methods.registry import METHODS
-from afs.metrics import plots
 from afs.metrics.added import check_names, match_added
 from afs.metrics.compare import compare
 from afs.metrics.comparison import ORIGINAL
@@ -25,8 +23,6 @@ from afs.ui.project import Compared, Project, discard, new_file, new_path, remov
 from afs.ui.swapping import offer_model
 from afs.ui.training import train_in_slices
 from afs.ui.zero_gpu import ZeroGpu
-
-MEASURES_PLOT = "plot-measures.png"
 
 
 def available(project: Project, limit: float) -> dict[str, float]:
@@ -102,18 +98,13 @@ def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGp
         )
     widths = [open_media(results / clip.target).width for clip in details.clips]
     sides = (ORIGINAL, details.methods[0])
-    compared = Compared(folder, results, details, project.version, {}, sides, widths, statement)
-    _publish(compared)
+    files = {file.name: Path(shutil.copyfile(file, new_file(folder, file.name))) for file in sorted(results.iterdir())}
+    compared = Compared(folder, results, details, project.version, files, sides, widths, statement)
     show_stills(compared)
     earlier = project.compared
     project.compared = compared
     if earlier:
         remove(earlier.folder)
-
-
-def tracking_plot(clip: int) -> str:
-    """The name of the plot of the mouth and the eyes through one clip, counting from 0."""
-    return f"plot-tracking-{clip + 1}.png"
 
 
 def show_stills(compared: Compared) -> None:
@@ -127,17 +118,3 @@ def show_stills(compared: Compared) -> None:
         stills.append(path)
     compared.stills = tuple(stills)
     discard(*earlier)
-
-
-def _publish(compared: Compared) -> None:
-    details = compared.details
-    for file in sorted(compared.results.iterdir()):
-        compared.files[file.name] = Path(shutil.copyfile(file, new_file(compared.folder, file.name)))
-    figures = {MEASURES_PLOT: plots.measures_plot(details)}
-    for index, clip in enumerate(details.clips):
-        if len(clip.times) > 1:
-            figures[tracking_plot(index)] = plots.tracking_plot(details.of_clip(index))
-    for name, figure in figures.items():
-        compared.files[name] = new_file(compared.folder, name)
-        with atomic(compared.files[name]) as draft:
-            figure.savefig(draft, dpi=110)

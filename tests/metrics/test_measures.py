@@ -21,7 +21,7 @@ from afs.metrics.comparison import Estimate
 from afs.metrics.judge import read_gallery
 from afs.metrics.measures import MEASURES, best_of, estimate, lag, pooled, summarise
 from afs.metrics.perceptual import lpips_distance
-from afs.metrics.score import Scorer, Track
+from afs.metrics.score import FaceReader, Scorer, Track
 
 
 class Talk:
@@ -36,7 +36,10 @@ class Talk:
         self.scorer = Scorer(self.looks(self.pictures))
 
     def looks(self, pictures):
-        return self.track.faces_in(map(Frame.from_rgb, pictures, self.track.times))
+        reader = FaceReader(self.track)
+        for index, frame in enumerate(map(Frame.from_rgb, pictures, self.track.times)):
+            reader.add(index, frame)
+        return reader.faces
 
     def readings(self, pictures):
         return self.scorer(self.looks(pictures))

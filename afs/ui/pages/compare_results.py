@@ -48,7 +48,7 @@ class Results:
             more = (self.table, self.lines, self.notes, self.measures, self.tracking, self.files)
             return {part: {} for part in (*parts, *more)} | self.players.view({})
         from afs.metrics import lines, report
-        from afs.ui.comparing import MEASURES_PLOT, tracking_plot
+        from afs.metrics.report import MEASURES_PLOT, tracking_file
 
         details = compared.details
         clip = details.clips[compared.clip]
@@ -72,7 +72,7 @@ class Results:
             self.lines: {"value": _lines(compared)},
             self.notes: notice(*map(for_visitor, details.notes), kind="quiet"),
             self.measures: shown(compared.files[MEASURES_PLOT]),
-            self.tracking: shown(compared.files.get(tracking_plot(compared.clip))),
+            self.tracking: shown(compared.files.get(tracking_file(compared.clip))),
             self.files: {"value": compared.downloads()},
         }
 
