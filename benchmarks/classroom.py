@@ -28,7 +28,7 @@ from tests.ui.rig import PROXIED, App, Guest, excerpt, stage, until
 def visit(guest, source, target, seconds, began):
     """Seconds until the first look has been made, and until the trained result has been fetched; and the latter."""
     job = guest.start_swap(source, target, seconds=seconds)
-    until(lambda: job.done() or stage(job).startswith(("Training", "Swapping")), patience=3600)
+    until(lambda: job.done() or stage(job).startswith(("Collecting", "Training", "Swapping")), patience=3600)
     first = time.monotonic() - began
     swapped, model, _ = job.result()
     assert f"{DEFAULT_METHOD}.safetensors" in zipfile.ZipFile(model).namelist()

@@ -1,6 +1,6 @@
 """Times each feature through each of its interfaces, at its usual size and at ten times that.
 
-    python -m benchmarks.scale [--parts methods compare annotate report app] [--sizes 1 10]
+    python -m benchmarks.scale [--parts methods compare annotate report app] [--sizes 1 10] [--seconds 20]
 
 The usual sizes are 20 s of 720p, 100 frames to annotate, 25 raters, and a CSV of 10,000 scores. Needs ffmpeg and
 ../shared, and about half an hour of an idle machine.
@@ -35,14 +35,13 @@ from afs.study.design import Trial
 from afs.study.reader import read_csv
 from afs.study.report import as_html
 from afs.training.train import create_pair, train
-from afs.ui.results import details
+from afs.ui.results.contents import details
 from benchmarks.quality import METHODS
 from benchmarks.timing import AFS, FFMPEG, run, signer_at_720p, timed, transcode
 from tests.study.rig import careful, generated_comparison, sit
 from tests.ui.rig import App, Guest, stage, until
 
-SECONDS = 20
-FRAMES = 100
+FRAMES_A_SECOND = 5  # of the clip, to annotate
 RATERS = 25
 SCORES = 10_000
 Timing = tuple[str, float] | tuple[str, float, float]  # what, its seconds, and a command's peak memory in GB
@@ -52,10 +51,11 @@ Timing = tuple[str, float] | tuple[str, float, float]  # what, its seconds, and 
 class Inputs:
     work: Path
     size: int
+    seconds: float  # of the clip at size 1
 
     @cached_property
     def clip(self) -> Path:
-        usual = signer_at_720p(self.work / "usual.mp4", SECONDS)
+        usual = signer_at_720p(self.work / "usual.mp4", self.seconds)
         run(*FFMPEG, "-stream_loop", self.size - 1, "-i", usual, "-c", "copy", self.work / "clip.mp4")
         return self.work / "clip.mp4"
 
@@ -84,27 +84,36 @@ def comparing(given: Inputs) -> Iterator[Timing]:
     model = given.model
     clip = given.clip
     out = given.work / "comparison"
-    yield "afs compare, every method", *run(*AFS, "compare", model.folder, clip, "--out", out, "--consent")
+    command = [*AFS, "compare", model.folder, clip, "--consent"]
+    yield "baseline: ffmpeg transcodes the clip", transcode(clip, given.work / "out.mp4")
+    yield "afs compare, four trained methods", *run(*command, "--methods", *learning_methods(), "--out", out)
     if given.size == 1:
-        yield "compare(), every method", timed(compare, model, clip, given.work / "by-library", consent=True)
+        options = {"methods": learning_methods(), "lpips": False, "grid": False}
+        yield (
+            "compare(), the same without LPIPS or the grid",
+            timed(compare, model, clip, given.work / "bare", consent=True, **options),
+        )
         yield "afs study create", *run(*AFS, "study", "create", out, "--consent", "--url", "http://192.0.2.1")
 
 
 def annotating(given: Inputs) -> Iterator[Timing]:
     (folder := given.work / "frames").mkdir()
-    run(*FFMPEG, "-i", given.clip, "-vf", "fps=5", "-frames:v", FRAMES * given.size, "-q:v", 3, folder / "%04d.jpg")
+    run(*FFMPEG, "-i", given.clip, "-vf", f"fps={FRAMES_A_SECOND}", "-q:v", 3, folder / "%04d.jpg")
     yield "baseline: decode the frames", sum(timed(cv2.imread, path) for path in folder.iterdir())
 
-    def listed() -> list[dict[str, str]]:
-        while "images" not in (reply := session.handle({"action": "list"})):
-            assert "error" not in reply, reply
-        return reply["images"]
+    def open_first() -> None:
+        session.handle({"action": "open", "image": session.handle({"action": "list"})["images"][0]["key"]})
+
+    def rank_rest() -> None:
+        while session.handle({"action": "rank"})["unranked"]:
+            pass
 
     session = AnnotationSession(folder, Segmenter().propose)
-    yield "editor: rank the frames", timed(listed)
+    yield "editor: until it shows the first frame", timed(open_first)
+    yield "editor: rank the rest, in the background", timed(rank_rest)
     opens = []
     saves = []
-    for image in listed():
+    for image in session.handle({"action": "list"})["images"]:
         began = time.perf_counter()
         shown = session.handle({"action": "open", "image": image["key"]})
         opens.append(time.perf_counter() - began)
@@ -147,9 +156,10 @@ def app(given: Inputs) -> Iterator[Timing]:
     clip = given.clip
     with App() as running, Guest(running.url) as guest:
         job = guest.start_swap(PORTRAITS[0], clip, seconds=1)
-        yield "app: upload the clip", until_stage("Starting", "Collecting", "Making")
-        yield "app: the first look", until_stage("Training", "Swapping")
-        yield "app: 1 s of training, the result and its mask", timed(job.result)
+        yield "app: start, upload and check the clip", until_stage("Starting", "Making", "Collecting")
+        yield "app: the first look", until_stage("Collecting", "Training", "Swapping")
+        yield "app: collect the faces, and train for 1 s", until_stage("Swapping")
+        yield "app: the result, after training ends", timed(job.result)
         yield "app: compare two methods", timed(guest.call, "compare", methods=[DEFAULT_METHOD, "warp"], consent=True)
 
 
@@ -160,12 +170,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1, 10], help="as multiples of the usual")
+    parser.add_argument("--seconds", type=float, default=20, help="of the usual clip")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(AFS_STUDIES=f"{scratch}/studies", AFS_DATABASE_URL="")
         for size in args.sizes:
             (work := Path(scratch) / str(size)).mkdir()
-            given = Inputs(work, size)
+            given = Inputs(work, size, args.seconds)
             for what, seconds, *peak in (timing for part in args.parts for timing in PARTS[part](given)):
                 print(f"{size:2}x {what}: {seconds:.3g} s", *(f"{each:.2f} GB" for each in peak), sep=", ", flush=True)
             shutil.rmtree(work)

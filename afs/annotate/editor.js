@@ -7,7 +7,7 @@ const REPLY_SECONDS = 60;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const [STEP, LONG_STEP] = [2, 20]; // screen pixels for an arrow key, without and with Shift
 const KEYS_HINT = "By keyboard: Space shows a crosshair; comma and full stop choose a point, and arrows move it.";
-const MARKS = { todo: "○", done: "✓", faulty: "⚠" };
+const MARKS = { todo: "○", unread: "·", done: "✓", faulty: "⚠" };
 const MASK_VIEWS = ["dim", "only", "off"];
 
 const PAGE = `
@@ -87,6 +87,9 @@ const outlinesOf = (polygons) => JSON.stringify(polygons.map(({ kind, points }) 
 class Editor {
   images = [];
   position = 0;
+  furthest = 0; // the last position that has been opened; only the images after it change places
+  unranked = 0;
+  closed = false;
   opened = null; // the reply to "open", with the image's key and the label's latest revision
   history = []; // steps for undo: {polygons, drawing, accepted}
   step = 0;
@@ -136,7 +139,10 @@ class Editor {
         this.run(button.dataset.do);
       });
     }
-    this.find("select").addEventListener("change", ({ target: { selectedIndex } }) => this.go(() => selectedIndex));
+    this.find("select").addEventListener("change", ({ target }) => {
+      const chosen = this.images[target.selectedIndex].key; // its place may change before its turn comes
+      this.go(() => this.images.findIndex(({ key }) => key === chosen));
+    });
     this.find("svg").addEventListener("pointerup", () => root.focus({ preventScroll: true }));
     root.addEventListener("keydown", (event) => this.key(event));
     root.addEventListener("keyup", (event) => ARROWS[event.key] && this.record()); // a held arrow is one step to undo
@@ -258,17 +264,32 @@ class Editor {
   async list() {
     await this.save();
     if (this.failed) return;
-    let [reply, left] = [{ unranked: Infinity }, NaN];
-    while (reply.unranked && reply.unranked !== left) {
-      left = reply.unranked;
-      this.wait(reply.total ? `Ranking ${reply.total - left} of ${reply.total}…` : "Loading…");
-      reply = await this.ask({ action: "list" });
-    }
+    this.wait("Loading…");
+    const reply = await this.ask({ action: "list" });
     Object.assign(this, { images: reply.images ?? [], proposes: reply.proposes, opened: null, position: 0 });
+    this.furthest = 0;
     this.surface.maxPoints = reply.maxPoints;
-    this.notice = reply.error ?? (reply.images ? "There are no images in this folder" : "The ranking did not finish");
+    this.notice = reply.error ?? "There are no images in this folder";
     this.find("select").replaceChildren(...this.images.map(() => new Option()));
     if (this.images.length) await this.open(Math.max(this.images.findIndex(({ key }) => key === reply.current), 0));
+    this.rankLater(reply);
+  }
+
+  // The rest of a large folder is ranked a few images at a time, between the user's own messages.
+  rankLater({ unranked = 0 }) {
+    this.unranked = unranked;
+    if (unranked && !this.closed) this.queue(() => this.rank());
+  }
+
+  async rank() {
+    const isChoosing = this.find("select").matches(":focus"); // an open list must hold still
+    if (isChoosing) return setTimeout(() => this.rankLater(this), 500);
+    const reply = await this.ask({ action: "rank" });
+    const ranked = new Map(reply.images?.map((image) => [image.key, image]));
+    const images = this.images.map((image) => ranked.get(image.key) ?? image);
+    const ahead = images.splice(this.furthest + 1).sort((a, b) => a.order - b.order);
+    this.images = images.concat(ahead);
+    this.rankLater(reply);
   }
 
   go(where) {
@@ -281,6 +302,7 @@ class Editor {
   async open(position) {
     this.wait("Loading…");
     const { key } = this.images[position];
+    this.furthest = Math.max(this.furthest, position);
     const reply = await this.ask({ action: "open", image: key });
     Object.assign(this, { position, opened: null, failed: false, notice: reply.error ?? reply.notice });
     if (reply.error) return;
@@ -346,7 +368,8 @@ class Editor {
     images.forEach(({ name, state }, i) => write(find("select").options[i], `${MARKS[state]} ${name}`));
     find("select").selectedIndex = this.position;
     const done = images.filter((image) => image.state === "done").length;
-    write(find(".progress"), images.length ? `${done} of ${images.length} done` : "");
+    const ranking = this.unranked ? `, ranking ${this.unranked} more` : "";
+    write(find(".progress"), images.length ? `${done} of ${images.length} done${ranking}` : "");
     write(find("[data-do=accept]"), this.opened && !hasFace(surface.polygons) ? "No face here" : "Accept and next");
     write(find(".status"), this.status());
     write(find(".hint"), this.hint());
@@ -365,6 +388,9 @@ function mountEditor(element, post) {
   const reopen = () => editor.queue(() => editor.list());
   window.addEventListener("beforeunload", warn);
   reopen();
-  const close = () => window.removeEventListener("beforeunload", warn);
+  const close = () => {
+    editor.closed = true;
+    window.removeEventListener("beforeunload", warn);
+  };
   return { reopen, close, receive: (message) => editor.receive(message) };
 }

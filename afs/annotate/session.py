@@ -17,7 +17,8 @@ from afs.media.inline import picture_url
 from afs.media.reader import PHOTO_SUFFIXES, open_media
 
 Propose = Callable[[np.ndarray], np.ndarray]
-RANK_BATCH = 16  # images ranked for one message, so that the editor can show progress
+FIRST_RANKED = 16  # images that are ranked before the editor opens
+RANK_BATCH = 8  # and for each later message: a save waits for no more than these
 SHOWN_SIZE = 2560  # larger images are sent smaller; points stay in the image's own pixels
 
 
@@ -28,7 +29,7 @@ class _EditorPolygon(BaseModel):
 
 
 class _Message(BaseModel):
-    action: Literal["list", "open", "propose", "save", "remove"]
+    action: Literal["list", "rank", "open", "propose", "save", "remove"]
     image: str = ""
     revision: str | None = None
     polygons: list[_EditorPolygon] = Field(default=[], max_length=MAX_SHAPES)
@@ -74,6 +75,8 @@ class AnnotationSession:
     def _answer(self, message: _Message) -> dict[str, Any]:
         if message.action == "list":
             return self._list()
+        if message.action == "rank":
+            return self._rank_more(self._images(), RANK_BATCH)
         if (image := self._images().get(message.image)) is None:
             raise AfsError("This image has been changed or removed since it was listed")
         if message.action == "open":
@@ -89,27 +92,35 @@ class AnnotationSession:
         return {_digest(repr((path, path.stat().st_mtime_ns)).encode()): path for path in paths}
 
     def _list(self) -> dict[str, Any]:
-        """Least certain first, then those that are done, then those whose label is invalid."""
+        """Every image, in `order`. The editor has the rest of a large folder ranked while the user works."""
         images = self._images()
-        if self.propose:
-            unranked = [key for key in images if key not in self._uncertainty]
-            for key in unranked[:RANK_BATCH]:
-                self._uncertainty[key] = self._rank(images[key])
-            if len(unranked) > RANK_BATCH:
-                return {"unranked": len(unranked) - RANK_BATCH, "total": len(images)}
-        states = {key: _state(image) for key, image in images.items()}
-        order = sorted(images, key=lambda key: (_STATES.index(states[key]), -self._uncertainty.get(key, 0)))
-        listed = [{"key": key, "name": _text(images[key].name), "state": states[key]} for key in order]
+        unranked = self._rank_more(images, FIRST_RANKED)["unranked"]
         return {
-            "images": listed,
+            "images": sorted((self._entry(*item) for item in images.items()), key=lambda entry: entry["order"]),
+            "unranked": unranked,
             "proposes": self.propose is not None,
             "maxPoints": MAX_POINTS,
             "current": self._current,
         }
 
+    def _rank_more(self, images: dict[str, Path], count: int) -> dict[str, Any]:
+        """Rank up to `count` further images. Returns their entries, and how many are left."""
+        unranked = [key for key in images if key not in self._uncertainty]
+        unranked.sort(key=lambda key: label_path(images[key]).exists())
+        for key in (batch := unranked[:count]):
+            self._uncertainty[key] = self._rank(images[key])
+        return {"images": [self._entry(key, images[key]) for key in batch], "unranked": len(unranked) - len(batch)}
+
+    def _entry(self, key: str, image: Path) -> dict[str, Any]:
+        """Its `order` puts the least certain first, then those that are done, then those whose label is invalid."""
+        is_unread = key not in self._uncertainty and label_path(image).exists()  # checking a label decodes its image
+        state = "unread" if is_unread else _state(image)
+        order = 3 * _STATES.index(state) - self._uncertainty.get(key, 0)
+        return {"key": key, "name": _text(image.name), "state": state, "order": order}
+
     def _rank(self, image: Path) -> float:
         try:
-            return uncertainty(self._probability(_read(image))) if _state(image) == "todo" else 0
+            return uncertainty(self._probability(_read(image))) if _state(image) == "todo" and self.propose else 0
         except AfsError:
             return -1  # last; opening it gives the cause
 
@@ -167,7 +178,7 @@ class AnnotationSession:
         return _text(str(error).replace(str(self.folder / "x")[:-1], "").replace(str(self.folder), "The folder"))
 
 
-_STATES = ("todo", "done", "faulty")
+_STATES = ("todo", "unread", "done", "faulty")
 
 
 def _state(image: Path) -> str:

@@ -1,5 +1,6 @@
 """Writes an original in a form that a browser can show, without its metadata."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -10,6 +11,8 @@ from av import FFmpegError
 from afs.files import atomic, writing
 from afs.media import manifest
 from afs.media.base import Media
+from afs.media.clip import Clip
+from afs.media.container import open_container, picture_stream
 from afs.media.encode import ClipEncoder, check_output, is_clip_name, write_still
 from afs.media.frame import Frame
 from afs.media.writer import MarkedWriter
@@ -27,6 +30,17 @@ def write_plain(
     with unmarked_writer(path, part) as write:
         for frame in islice(part.frames(), None if is_clip_name(path) else 1):
             write(frame)
+
+
+def plays_as_it_is(media: Media) -> bool:
+    """Whether every browser can play the file of `media` itself, in step with its swap: a whole, ordinary H.264 MP4."""
+    if not isinstance(media, Clip) or not is_clip_name(media.path) or media.start or media.end < math.inf:
+        return False
+    with open_container(media.path, media.limits) as container:
+        picture = picture_stream(media.path, container).codec_context
+        sounds = {sound.codec_context and sound.codec_context.name for sound in container.streams.audio}
+        is_plain = (picture.name, picture.pix_fmt) == ("h264", "yuv420p") and sounds <= {"aac"}
+        return is_plain and "mp4" in container.format.name and media.seekable and not (media.origin or media.left_out)
 
 
 @contextmanager

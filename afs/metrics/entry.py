@@ -118,9 +118,8 @@ class Entry:
         streams |= {name: open_media(folder / file).frames() for name, file in self.clip.results.items()}
         as_given = {name: map(_labelled, other.frames()) for name, other in self._added.items()}
         grid_file = (folder / self.clip.target).with_stem(f"{self._prefix}grid") if grid else None
-        writing = pictures.picture_writer(
-            folder, self.clip, self._media, source, list(track.places), grid_file, consent
-        )
+        seen = list(track.places)
+        writing = pictures.picture_writer(folder, self.clip, self._media, source, seen, grid_file, consent)
         with writing as draw, ThreadPoolExecutor(THREADS) as pool:
             for index, moment in enumerate(zip(*streams.values(), strict=True)):
                 frames = dict(zip(streams, moment, strict=True))

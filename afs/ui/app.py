@@ -10,13 +10,14 @@ from starlette.middleware import Middleware
 
 from afs.errors import AfsError
 from afs.study.hosting import on_space
-from afs.ui import endpoints, projector, rate, results
+from afs.ui import endpoints, projector, rate
 from afs.ui.access import Access
 from afs.ui.backend import Backend
 from afs.ui.content_filter import ContentFilter
 from afs.ui.guard import Guard
 from afs.ui.pages import annotate, compare, owner, swap, verify
 from afs.ui.policy import PUBLIC, launched_public
+from afs.ui.results import page as results
 from afs.ui.site import Site
 
 TITLE = "AmazingFS"

@@ -13,7 +13,7 @@ from afs.consent import STATEMENT, require_consent
 from afs.errors import AfsError
 from afs.methods.registry import METHODS, own_methods
 from afs.presets import DEFAULT_METHOD
-from afs.ui.backend import swapped_project
+from afs.ui import actions
 from afs.ui.jobs import CAPACITY
 from afs.ui.messages import for_visitor
 from afs.ui.site import Site
@@ -58,17 +58,17 @@ def build(site: Site) -> None:
 
         def begin(visitor: Visitor) -> None:
             require_consent(consent)
-            with backend.lent(visitor, source=source or [], target=[target] if target else []):
-                backend.trim(visitor, start, end)
+            with actions.lent(backend, visitor, source=source or [], target=[target] if target else []):
+                actions.trim(backend, visitor, start, end)
                 for role, number in (("source", source_face), ("target", target_face)):
                     if number is not None:
-                        backend.pick(visitor, role, number)
-                backend.swap(visitor, consent, method, seconds)
+                        actions.pick(visitor, role, number)
+                actions.swap(backend, visitor, consent, method, seconds)
 
         with calling(request, *(source or []), target) as visitor:
             await anyio.to_thread.run_sync(begin, visitor, limiter=checkers)
             await finish(visitor, progress)
-            project = swapped_project(visitor)
+            project = visitor.swapped_project()
             assert project.swap
             notes = [for_visitor(note) for note in (*project.notes, *project.swap.notes)]
             return str(project.swap.after), str(project.archive) if project.archive else None, notes
@@ -86,18 +86,18 @@ def build(site: Site) -> None:
 
         def begin(visitor: Visitor) -> None:
             require_consent(consent)
-            swapped_project(visitor)
+            visitor.swapped_project()
             if visitor.busy:
                 raise AfsError("Your last job is still running. Wait for it")
             for role, files in (("clips", clips), ("added", added)):
                 visitor.set_footage(role, None)
-                backend.receive(visitor, role, files or [])
-            backend.compare(visitor, methods or [], tool, consent)
+                actions.receive(backend, visitor, role, files or [])
+            actions.compare(backend, visitor, methods or [], tool, consent)
 
         with calling(request, *(clips or []), *(added or [])) as visitor:
             await anyio.to_thread.run_sync(begin, visitor, limiter=checkers)
             await finish(visitor, progress)
-            compared = swapped_project(visitor).compared
+            compared = visitor.swapped_project().compared
             assert compared
             return compared.details.model_dump(mode="json"), compared.downloads()
 
@@ -106,7 +106,7 @@ def build(site: Site) -> None:
         with calling(request, file) as visitor:
             if not file:
                 raise AfsError("Give a clip or a photo")
-            return asdict(backend.marks(visitor, file))
+            return asdict(actions.marks(backend, visitor, file))
 
     def delete(request: gr.Request) -> None:
         """Stop this client's job, and delete all its files."""

@@ -87,15 +87,12 @@ class Swap:
 
     before: Path
     after: Path
-    mask: Path | None  # a first look has none
     method: str
     version: int  # of the model that made it
     notes: tuple[str, ...] = ()  # where the target's own face may show
     excerpt: tuple[float, float] | None = None  # the seconds of the target that it covers, if not all
-
-    @property
-    def is_first_look(self) -> bool:
-        return self.mask is None
+    is_first_look: bool = False
+    mask: Path | None = None  # the original with the mask drawn on it, once the visitor has asked for that
 
 
 @dataclass(frozen=True)
@@ -183,6 +180,11 @@ class Project:
     @property
     def is_sample(self) -> bool:
         return self.source is None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has a result and a model. A first look comes before the model."""
+        return bool(self.swap) and self.model.exists()
 
     @property
     def is_swapped(self) -> bool:

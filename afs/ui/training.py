@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import afs
@@ -92,10 +93,16 @@ def train_with_preview(job: Job, project: Project, more: float | None, zero_gpu:
         return on_progress
 
     job.begin("Training")
+    train_in_slices(job, project, project.method, more, observer, zero_gpu)
+
+
+@contextmanager
+def stoppable(job: Job, project: Project) -> Iterator[None]:
+    """The part of a job that gives way to others' first looks, and in which Stop leads to a result."""
     job.urgent = False
     project.training = replace(project.training, is_active=True)
     try:
-        train_in_slices(job, project, project.method, more, observer, zero_gpu)
+        yield
     finally:
         project.training = replace(project.training, is_active=False)
         job.stopping = False

@@ -51,6 +51,18 @@ class Visitor:
     def is_empty(self) -> bool:
         return not (self.footage or self.project)
 
+    def require_footage(self, role: str) -> Footage:
+        """The footage for `role`. Raises an `AfsError` if there is none."""
+        if role not in self.footage:
+            raise AfsError(f"Add a clip or photo as the {role} first")
+        return self.footage[role]
+
+    def swapped_project(self) -> Project:
+        """The project. Raises an `AfsError` until it has a result and a model."""
+        if not self.project or not self.project.is_ready:
+            raise AfsError("Make a swap first, or take the sample")
+        return self.project
+
     def replace(self, footage: dict[str, Footage], project: Project | None) -> None:
         """Set the footage and the project, and delete the files that neither needs any more."""
         with self.lock:

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from afs.annotate.labels import Label, Polygon
-from afs.annotate.session import AnnotationSession
+from afs.annotate.session import FIRST_RANKED, AnnotationSession
 from afs.ui.editor import annotation_editor, reopen
 from tests.annotate.driving import PATIENCE, Editor
 from tests.annotate.helpers import HEIGHT, WIDTH, block, corners, iou, picture, propose
@@ -98,6 +98,18 @@ def test_a_proposal_is_saved_only_once_changed_or_accepted(visit, tmp_path):
     editor.button("Ask the model").click()
     editor.shows("Proposed by the model")
     assert not (tmp_path / "a.json").exists()
+
+
+def test_images_that_are_ranked_later_move_up_but_never_past_the_open_one(visit, page, tmp_path):
+    for number in range(FIRST_RANKED + 1):
+        picture(tmp_path / f"{number:02}.png", 250 - number)
+    picture(tmp_path / "doubtful.png", 60)
+    editor = visit(propose, "Proposed by the model")
+    expect(page.locator(".editor .progress")).to_have_text(f"0 of {FIRST_RANKED + 2} done", timeout=PATIENCE)
+    editor.button("Next image").click()
+    names = [f"○ {name}.png" for name in (FIRST_RANKED - 1, "doubtful", FIRST_RANKED)]
+    expect(page.locator(".editor option:checked")).to_have_text(names[1], timeout=PATIENCE)
+    assert page.locator(".editor option").all_text_contents()[:3] == names
 
 
 def test_touch_and_a_label_changed_elsewhere(visit, page, tmp_path):

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from afs.annotate.labels import Label, Polygon
-from afs.annotate.session import RANK_BATCH, AnnotationSession
+from afs.annotate.session import FIRST_RANKED, RANK_BATCH, AnnotationSession
 from tests.annotate.helpers import HEIGHT, WIDTH, corners, picture, propose
 
 FACE = {"kind": "face", "points": corners(1, 1, 9, 9)}
 
 
 def listed(session):
-    while "unranked" in (reply := session.handle({"action": "list"})):
+    while (reply := session.handle({"action": "list"}))["unranked"]:
         pass
     return {image["name"]: image["key"] for image in reply["images"]}
 
@@ -20,13 +20,27 @@ def send(session, action, name, **fields):
 
 
 def test_least_certain_first_and_finished_last(tmp_path):
-    greys = range(250, 250 - 10 * (RANK_BATCH + 2), -10)
+    greys = range(250, 250 - 10 * (FIRST_RANKED + 2), -10)
     names = [picture(tmp_path / f"{i:02}.png", grey).name for i, grey in enumerate(greys)]
     Label(picture(tmp_path / "done.png", 10), WIDTH, HEIGHT).save()
     (tmp_path / "broken.jpg").write_text("no image")
     session = AnnotationSession(tmp_path, propose)
     assert list(listed(session)) == [*reversed(names), "broken.jpg", "done.png"]
     assert send(session, "open", "broken.jpg")["error"].startswith("broken.jpg: ")
+
+
+def test_a_large_folder_is_listed_before_it_is_ranked(tmp_path):
+    for number in range(FIRST_RANKED + RANK_BATCH):
+        picture(tmp_path / f"{number:02}.png")
+    Label(picture(tmp_path / "0-done.png"), WIDTH, HEIGHT).save()
+    seen = []
+    session = AnnotationSession(tmp_path, lambda rgb: seen.append(rgb) or propose(rgb))
+    reply = session.handle({"action": "list"})
+    assert len(seen) == FIRST_RANKED and len(reply["images"]) == FIRST_RANKED + reply["unranked"]
+    assert reply["images"][-1]["state"] == "unread"
+    first, second = (session.handle({"action": "rank"}) for _ in range(2))
+    assert [image["state"] for image in first["images"] + second["images"]] == [*["todo"] * RANK_BATCH, "done"]
+    assert (first["unranked"], second["unranked"], len(seen)) == (1, 0, FIRST_RANKED + RANK_BATCH)
 
 
 def test_a_proposal_is_not_saved(tmp_path):

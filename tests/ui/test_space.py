@@ -9,6 +9,7 @@ from skimage import data
 from afs.demo import PORTRAITS
 from afs.errors import AfsError
 from afs.media.reader import open_media
+from afs.ui import actions
 from afs.ui.backend import Backend
 from afs.ui.content_filter import UNAVAILABLE, ContentFilter
 from afs.ui.policy import PUBLIC
@@ -19,7 +20,7 @@ STAND_IN, ESPRESSO = "timm/resnet18.a1_in1k", 967
 
 def upload(backend, role, file):
     with backend.visitors.visit("a" * 32, PUBLIC) as visitor:
-        backend.receive(visitor, role, [file])
+        actions.receive(backend, visitor, role, [file])
     return visitor
 
 

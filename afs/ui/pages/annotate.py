@@ -1,8 +1,11 @@
 """The Annotate page."""
 
+from functools import partial
+
 import gradio as gr
 
 from afs.annotate.session import AnnotationSession
+from afs.ui import actions
 from afs.ui.editor import annotation_editor, reopen
 from afs.ui.pages.needs_swap import NeedsSwap
 from afs.ui.pages.page import Page, View, heading, notice, shown
@@ -17,7 +20,7 @@ def build(site: Site) -> None:
     page = Page(site, "Annotate")
 
     def session_for(request: gr.Request, token: str) -> AnnotationSession:
-        return backend.annotation(site.find(request, token))
+        return actions.annotation(site.find(request, token))
 
     with gr.Row(elem_classes="centred"):
         heading(
@@ -50,7 +53,7 @@ def build(site: Site) -> None:
     page.footer()
 
     def view(visitor: Visitor) -> View:
-        project = visitor.project if visitor.project and visitor.project.swap else None
+        project = visitor.project if visitor.project and visitor.project.is_ready else None
         strips = project.tuning if project else ()
         return {
             **needs_swap.view(visitor),
@@ -65,15 +68,15 @@ def build(site: Site) -> None:
         }
 
     def export_labels(visitor: Visitor) -> View:
-        return {exported: shown([str(path) for path in backend.export_labels(visitor)])}
+        return {exported: shown([str(path) for path in actions.export_labels(backend, visitor)])}
 
     def import_labels(visitor: Visitor, files: list[str] | None) -> View:
-        gr.Info(f"Labels imported: {backend.import_labels(visitor, files or [])}.")
+        gr.Info(f"Labels imported: {actions.import_labels(backend, visitor, files or [])}.")
         return {editor: {"opened": reopen()["opened"]}}
 
     page.start(view)
     needs_swap.connect(page)
-    page.run(tune.click, backend.fine_tune)
+    page.run(tune.click, partial(actions.fine_tune, backend))
     page.on(export.click, export_labels)
     page.on(imported.upload, import_labels, [imported], always={imported: {"value": None}})
 

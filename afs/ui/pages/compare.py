@@ -1,9 +1,12 @@
 """The Compare page."""
 
+from functools import partial
+
 import gradio as gr
 
 from afs.consent import STATEMENT
 from afs.methods.registry import METHODS, published_methods
+from afs.ui import actions
 from afs.ui.messages import in_words
 from afs.ui.pages.compare_owner import Downloads, Study
 from afs.ui.pages.compare_results import Results
@@ -41,8 +44,8 @@ def build(site: Site) -> None:
 
     def view(visitor: Visitor) -> View:
         project = visitor.project
-        can_choose = bool(project and project.swap and not visitor.busy)
-        ready = backend.methods(visitor) if can_choose else {}
+        can_choose = bool(project and project.is_ready and not visitor.busy)
+        ready = actions.available_methods(visitor) if can_choose else {}
         ticked = project.ticked if project and project.ticked is not None else [n for n in ready if not ready[n]]
         unready = [name for name in published_methods() if name not in ready]
         return {
@@ -65,7 +68,7 @@ def build(site: Site) -> None:
     page.start(view, lambda visitor: {setup: {"open": not (visitor.project and visitor.project.compared)}})
     for part in (needs_swap, clips, added, downloads, results, study):
         part.connect(page)
-    page.run(compare.click, backend.compare, [methods, tool, consent])
+    page.run(compare.click, partial(actions.compare, backend), [methods, tool, consent])
 
 
 def _label(name: str, seconds: float) -> str:

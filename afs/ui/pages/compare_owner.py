@@ -7,10 +7,9 @@ from afs.errors import AfsError
 from afs.methods import weights
 from afs.methods.registry import published_methods
 from afs.study.create import TITLE, study_of
-from afs.ui.backend import swapped_project
 from afs.ui.messages import for_visitor
 from afs.ui.pages.page import Page, notice, warn
-from afs.ui.results import made_message
+from afs.ui.results.contents import made_message
 from afs.ui.site import PRIVATE
 
 
@@ -66,7 +65,7 @@ class Study:
         def make(request: gr.Request, token: str, title: str, contact: str) -> str:
             try:
                 page.site.access.require_owner(request)
-                project = swapped_project(page.site.find(request, token))
+                project = page.site.find(request, token).swapped_project()
                 if not (compared := project.compared) or compared.version != project.version:
                     raise AfsError("Compare the methods with the model as it is now, and then make the study")
                 if not (contact or "").strip():

@@ -48,7 +48,6 @@ class Results:
             more = (self.table, self.lines, self.notes, self.measures, self.tracking, self.files)
             return {part: {} for part in (*parts, *more)} | self.players.view({})
         from afs.metrics import lines, report
-        from afs.metrics.report import MEASURES_PLOT, tracking_file
 
         details = compared.details
         clip = details.clips[compared.clip]
@@ -71,8 +70,8 @@ class Results:
             self.table: {"value": report.table(details)},
             self.lines: {"value": _lines(compared)},
             self.notes: notice(*map(for_visitor, details.notes), kind="quiet"),
-            self.measures: shown(compared.files[MEASURES_PLOT]),
-            self.tracking: shown(compared.files.get(tracking_file(compared.clip))),
+            self.measures: shown(compared.files[report.MEASURES_PLOT]),
+            self.tracking: shown(compared.files.get(report.tracking_file(compared.clip))),
             self.files: {"value": compared.downloads()},
         }
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import gradio as gr
 
+from afs.ui import actions
 from afs.ui.pages.page import Page, View, notice, shown
 from afs.ui.visitors import Visitor
 
@@ -45,7 +46,7 @@ class Files:
         """On `trigger`, take the files of `component`, and empty it."""
 
         def take(visitor: Visitor, value: str | list[str] | None) -> None:
-            page.site.backend.receive(visitor, self.role, [value] if isinstance(value, str) else value or [])
+            actions.receive(page.site.backend, visitor, self.role, [value] if isinstance(value, str) else value or [])
 
         options = {"show_progress": "full", "show_progress_on": component}
         page.on(trigger, take, [component], always={component: {"value": None}}, **options)
@@ -93,7 +94,7 @@ class Person(Files):
         self.receive(page, self.photo.input, self.photo)
 
         def pick(visitor: Visitor, event: gr.EventData) -> None:
-            page.site.backend.pick(visitor, self.role, event.index + 1)
+            actions.pick(visitor, self.role, event.index + 1)
 
         page.on(self.faces.select, pick, with_event=True)
 
@@ -119,7 +120,7 @@ class Trim:
 
     def connect(self, page: Page) -> None:
         def trim(visitor: Visitor, start: float, end: float) -> None:
-            page.site.backend.trim(visitor, start, end)
+            actions.trim(page.site.backend, visitor, start, end)
 
         for slider in (self.start, self.end):
             page.on(slider.release, trim, [self.start, self.end], trigger_mode="always_last")

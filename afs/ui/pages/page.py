@@ -14,6 +14,7 @@ import gradio as gr
 from gradio.components import Component
 
 from afs.errors import AfsError
+from afs.ui import actions
 from afs.ui.messages import for_visitor, in_words
 from afs.ui.site import PRIVATE, Site
 from afs.ui.visitors import TOKEN, Visitor
@@ -80,7 +81,7 @@ class Page:
         arrived = self.site.app.load(arrive, self.token, self.token, **PRIVATE)
         drawn = arrived.then(draw, self.token, self._outputs, **PRIVATE)
         self.redraw_after(drawn)
-        self.on(self._stop.click, self.site.backend.stop)
+        self.on(self._stop.click, actions.stop)
         self._erase.click(lambda: gr.Row(visible=True), None, self._question, **PRIVATE)
         self._cancel.click(lambda: gr.Row(visible=False), None, self._question, **PRIVATE)
         self._confirm.click(erase, self.token, **PRIVATE).success(None, js="() => location.reload()")

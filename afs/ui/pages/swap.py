@@ -1,5 +1,6 @@
 """The Swap page."""
 
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -10,6 +11,7 @@ from afs.errors import AfsError
 from afs.files import DATA
 from afs.methods.registry import METHODS, learning_methods, own_methods
 from afs.presets import DEFAULT_METHOD
+from afs.ui import actions
 from afs.ui.content_filter import UNAVAILABLE
 from afs.ui.messages import for_visitor, in_words
 from afs.ui.pages.footage import Person, Trim
@@ -22,6 +24,7 @@ from afs.ui.visitors import Visitor
 BUDGETS = (30, 120, 300, 1200)  # seconds
 MORE_SECONDS = 60
 REPLACES = "A new swap replaces your result, its model and its labels."
+MASK_KEY = "In the mask, blue is replaced. Orange covers the face, and is kept."
 HOLDS_FACES = "The model holds pictures of both faces. Share it only as you would share them."
 SAMPLE = (
     "The sample has no sound. Its new face is an invented person, averaged from the Face Research Lab London Set. "
@@ -83,7 +86,7 @@ def build(site: Site) -> None:
 
     def view(visitor: Visitor) -> View:
         project = visitor.project
-        done = project.swap if project else None
+        done = project.swap if project and (project.is_ready or visitor.busy) else None
         training = project.training if project else Training()
         has_model = "source" in visitor.footage and visitor.footage["source"].is_model
         is_idle = not visitor.busy
@@ -108,7 +111,7 @@ def build(site: Site) -> None:
             train: shown(is_idle and project and _train_label(visitor, project)),
             archive: shown(project and project.archive),
             archive_note: notice(HOLDS_FACES if project and project.archive else None, kind="quiet"),
-            mask: {"visible": bool(done and done.mask), "value": bool(project and project.shows_mask)},
+            mask: _mask_box(project, done, is_idle) if project and done else {"visible": False, "value": False},
             learning: {"visible": bool(training.previews)},
             preview: shown(training.previews and training.previews[-1]),
             step: notice(f"The target above, and the network's swap below. Step {training.step}.", kind="quiet"),
@@ -116,13 +119,15 @@ def build(site: Site) -> None:
         }
 
     def start_swap(visitor: Visitor, agreed: bool, name: str, budget: float, start: float, end: float) -> None:
-        if backend.trim(visitor, start, end) and visitor.footage["target"].faces[1:]:  # set by keyboard
+        if actions.trim(backend, visitor, start, end) and visitor.footage["target"].faces[1:]:  # set by keyboard
             raise AfsError("The trim has changed. Check which person is picked, and press Swap again")
-        backend.swap(visitor, agreed, name, budget)
+        actions.swap(backend, visitor, agreed, name, budget)
 
     def show_mask(visitor: Visitor, wanted: bool) -> None:
-        if visitor.project:
-            visitor.project.shows_mask = wanted
+        project = visitor.swapped_project()
+        if wanted and project.swap and not project.swap.mask:
+            actions.draw_mask(backend, visitor)
+        project.shows_mask = wanted
 
     def describe(name: str) -> tuple[gr.Dropdown, gr.Radio]:
         return gr.Dropdown(info=METHODS[name].summary), gr.Radio(interactive=name in learning_methods())
@@ -130,13 +135,13 @@ def build(site: Site) -> None:
     page.start(view, on_load=lambda visitor: {setup: {"open": not (visitor.project and visitor.project.swap)}})
     source.connect(page)
     target.connect(page)
-    page.on(examples.dataset.click, lambda visitor: backend.receive(visitor, "source", [EXAMPLE]))
+    page.on(examples.dataset.click, lambda visitor: actions.receive(backend, visitor, "source", [EXAMPLE]))
     trim.connect(page)
-    page.on(mask.input, show_mask, [mask])
+    page.run(mask.input, show_mask, [mask])
     page.run(swap.click, start_swap, [consent, method, seconds, trim.start, trim.end])
-    page.run(sample.click, backend.sample)
-    page.run(train.click, lambda visitor: backend.train(visitor, _more_seconds(visitor)))
-    page.run(again.click, backend.swap_again)
+    page.run(sample.click, partial(actions.sample, backend))
+    page.run(train.click, lambda visitor: actions.train(backend, visitor, _more_seconds(visitor)))
+    page.run(again.click, partial(actions.swap_again, backend))
     method.input(describe, method, [method, seconds], **PRIVATE)
     # The statement is about these files, so new ones need it again. A trip to the server could undo a later tick.
     gr.on([source.names.change, target.names.change], None, None, consent, js="() => false")
@@ -162,11 +167,19 @@ def _sides(project: Project, done: Swap) -> dict[str, Any]:
     return left | {"First look" if done.is_first_look else f"Swap by {done.method}": done.after}
 
 
+def _mask_box(project: Project, done: Swap, is_idle: bool) -> dict[str, bool]:
+    return {
+        "visible": not done.is_first_look,
+        "interactive": bool(done.mask) or (is_idle and project.is_swapped),
+        "value": project.shows_mask and bool(done.mask or not is_idle),
+    }
+
+
 def _caption(project: Project, done: Swap) -> list[str | None]:
     part = f", from {done.excerpt[0]:.1f} to {done.excerpt[1]:.1f} s" if done.excerpt else ""
     return [
         f"A first look{part}: the plain warp, with no network." if done.is_first_look else METHODS[done.method].summary,
-        "In the mask, blue is replaced. Orange covers the face, and is kept." if project.shows_mask else None,
+        MASK_KEY if project.shows_mask and done.mask else None,
         SAMPLE if project.is_sample else None,
     ]
 

@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from afs.errors import AfsError
+from afs.ui import actions
 from afs.ui.messages import for_visitor
 from afs.ui.pages.page import heading, notice
 from afs.ui.site import Site
@@ -25,7 +26,7 @@ def build(site: Site) -> None:
     def check(request: gr.Request, file: str) -> tuple[Any, ...]:
         try:
             with site.visit(request, secrets.token_hex(16)) as visitor:
-                marks = site.backend.marks(visitor, file)
+                marks = actions.marks(site.backend, visitor, file)
         except AfsError as error:
             return None, gr.update(**notice(for_visitor(error))), gr.Dataframe(visible=False)
         rows = {

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from afs.study.create import create_study
 from afs.study.studies import all_studies, find_study
-from afs.ui.results import NOT_ALLOWED
+from afs.ui.results.page import NOT_ALLOWED
 from tests.study.rig import METHODS, generated_comparison, joined, sit
 from tests.ui.driving import press, settle
 from tests.ui.studies.rig import MARKUP

@@ -1,0 +1,1 @@
+"""The Results page, for the owner of a rating study."""
