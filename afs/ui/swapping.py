@@ -31,7 +31,7 @@ from afs.ui.overlay import mask_overlay
 from afs.ui.project import Footage, Project, Swap, discard, new_file
 
 EXCERPT_SECONDS = 2.0  # how much of a longer clip the first look covers
-FEW_FACES = 12  # of each person, for the first look
+FEW_FACES = 8  # of each person, for the first look
 SAMPLE_SPAN = (6.5, 11.5)  # seconds of the demo's clip: a hand on the face, then the face alone
 
 

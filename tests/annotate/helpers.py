@@ -13,6 +13,12 @@ def picture(path, grey=128):
     return path
 
 
+def face_jpeg(path, segment):
+    jpeg = picture(path).read_bytes()
+    path.write_bytes(jpeg[:2] + b"\xff\xef" + (len(segment) + 2).to_bytes(2) + segment + jpeg[2:])
+    return path
+
+
 def corners(left, top, right, bottom):
     return [(left, top), (right, top), (right, bottom), (left, bottom)]
 

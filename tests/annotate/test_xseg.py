@@ -6,7 +6,7 @@ import pytest
 
 from afs.annotate.labels import load_labels
 from afs.annotate.xseg import import_xseg
-from tests.annotate.helpers import block, corners, picture
+from tests.annotate.helpers import block, corners, face_jpeg
 
 POLYS = [
     {"type": 1, "pts": np.float32(corners(10, 10, 50, 40))},
@@ -18,12 +18,6 @@ POLYS = [
 def pickled(polys=POLYS, protocol=3):
     others = {"face_type": "whole_face", "landmarks": np.zeros((68, 2)), "eyebrows_expand_mod": np.float64(1)}
     return pickle.dumps(others | {"seg_ie_polys": {"polys": polys}}, protocol)
-
-
-def face_jpeg(path, segment):
-    jpeg = picture(path).read_bytes()
-    path.write_bytes(jpeg[:2] + b"\xff\xef" + (len(segment) + 2).to_bytes(2) + segment + jpeg[2:])
-    return path
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
