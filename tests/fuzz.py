@@ -2,7 +2,7 @@
 
     python -m tests.fuzz READER [--seconds 120] [--seed 1]
 
-That runs on Linux, under a cap on memory and on each file's CPU time. `test_fuzz.py` tries the first few of seed 0.
+That runs on Linux, under a cap on memory and on each file's CPU time. `test_fuzz.py` tries the first few.
 """
 
 import argparse

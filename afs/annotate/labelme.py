@@ -6,7 +6,6 @@ import io
 import json
 import math
 import re
-import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -17,7 +16,7 @@ from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
 from afs.annotate.geometry import Point, trace
-from afs.errors import AfsError
+from afs.errors import AfsError, excerpt
 from afs.files import atomic
 from afs.media.photo import FORMATS
 from afs.media.reader import PHOTO_SUFFIXES, open_media
@@ -91,7 +90,7 @@ class Shape(BaseModel):
                 return [[(x + int(left), y + int(top)) for x, y in ring] for ring in _traced(self.mask or "")]
             case ("polygon" | "oriented_rectangle" | "rectangle" | "circle" | "mask") as name, _:
                 raise ValueError(f"points: a {name} cannot have {len(self.points)} points")
-        raise ValueError(f"shape_type: {reprlib.repr(self.shape_type)} is not a shape that afs can fill")
+        raise ValueError(f"shape_type: '{excerpt(self.shape_type or '')}' is not a shape that afs can fill")
 
 
 @contextmanager
@@ -167,12 +166,14 @@ def find_image(document: Document, path: Path) -> tuple[Path, int, int]:
     """
     name = PureWindowsPath(document.imagePath)
     if name.suffix.lower() not in PHOTO_SUFFIXES:
-        raise AfsError(f"{path}: imagePath: {name.name!r} is not the name of an image")
+        raise AfsError(f"{path}: imagePath: '{excerpt(name.name, 260)}' is not the name of an image")
     if name.stem != path.stem:
-        raise AfsError(f"{path}: imagePath: it names {name.name!r}, but a label and its image must share their name")
+        raise AfsError(
+            f"{path}: imagePath: it names '{excerpt(name.name, 260)}', but a label and its image must share their name"
+        )
     image = path.with_suffix(name.suffix)
     if not image.is_file() and not document.imageData:
-        raise AfsError(f"{path}: imagePath: {name.name!r} is not in the same folder")
+        raise AfsError(f"{path}: imagePath: '{excerpt(name.name, 260)}' is not in the same folder")
     field = "imagePath" if image.is_file() else "imageData"
     try:
         if field == "imageData":

@@ -13,7 +13,7 @@ from scipy import ndimage
 from afs.annotate import labelme
 from afs.annotate.geometry import Point, paint, rows_crossed, trace
 from afs.annotate.labelme import Kind
-from afs.errors import AfsError
+from afs.errors import AfsError, excerpt
 from afs.files import write_text
 from afs.media.reader import PHOTO_SUFFIXES
 
@@ -97,7 +97,7 @@ class Label:
         document = labelme.check(content, path)
         polygons, unused = _split_shapes(content, document, path)
         if unused and not _has_face(polygons) and not content.get("afs_no_face"):  # most likely a misspelling
-            found = f"{unused[0].get('shape_type') or 'polygon'} labelled {unused[0]['label']!r}"
+            found = f"{excerpt(unused[0].get('shape_type') or 'polygon')} labelled '{excerpt(unused[0]['label'])}'"
             raise AfsError(f"{path}: shapes: no area is labelled 'face', but there is a {found}")
         image, width, height = labelme.find_image(document, path)
         model_labelled = (document.flags or {}).get("model_labelled") is True
@@ -176,7 +176,9 @@ def load_labels(folder: Path | str) -> tuple[list[Label], list[str]]:
             errors.append(str(error))
             continue
         if names := ", ".join(map(repr, labels[-1].unknown_names())):
-            errors.append(f"{path}: the shapes labelled {names}; only a 'face' or an 'occluder' is part of the mask")
+            errors.append(
+                f"{path}: the shapes labelled {excerpt(names, 200)}; only a 'face' or an 'occluder' is part of the mask"
+            )
     return labels, errors
 
 

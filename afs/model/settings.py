@@ -18,6 +18,7 @@ from afs.presets import Preset
 
 INDEX = "model.json"
 MAX_BYTES = 10**6
+ONE_LINE = r"^[^\x00-\x1f]*$"
 PRIVACY = "This model holds pictures of the faces it was trained on. Share it only as you would share them."
 
 
@@ -25,14 +26,14 @@ class Settings(BaseModel):
     format: Literal[2] = 2
     notice: str = PRIVACY
     consent: Consent
-    method: str = Field(max_length=100)  # the one that `afs swap` uses unless told otherwise
+    method: str = Field(max_length=100, pattern=ONE_LINE)  # the one that `afs swap` uses unless told otherwise
     preset: Preset
     parts: PartNames = PartNames()  # the user's own blocks and losses
     people: int = 2
     is_base: bool = False  # trained on many people, for pairs to start from
     from_base: bool = True
     finder: str = "facemesh"
-    recogniser: str | None = None
+    recogniser: str | None = Field(default=None, max_length=500, pattern=ONE_LINE)
 
     def load_recogniser(self) -> Recogniser | None:
         """The recogniser that tells the model's people apart, if there is one."""

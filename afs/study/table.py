@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from afs.errors import excerpt
 from afs.study.ratings import FORMULA
 
 DELIMITERS = ",;\t|"
@@ -23,7 +24,7 @@ class Doubt(Exception):
     """Something in the file that could be read in two ways, or not at all."""
 
     def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"line {line}{'' if problem.startswith(':') else ' '}{problem}")
+        super().__init__(f"line {line}{'' if problem.startswith(':') else ' '}{excerpt(problem, 400)}")
 
 
 @dataclass(frozen=True)

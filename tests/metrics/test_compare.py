@@ -63,6 +63,12 @@ def test_every_swapped_file_is_marked_and_has_the_originals_frames(compared, cli
         assert name == "strip.jpg" or open_media(out / name).frame_count == open_media(clip).frame_count
 
 
+def test_the_plots_are_files_too(compared):
+    page = (compared[0] / "report.html").read_text(encoding="utf-8")
+    for name in (report.MEASURES_PLOT, report.tracking_file(0)):
+        assert base64.b64encode((compared[0] / name).read_bytes()).decode() in page
+
+
 def test_an_added_clip_is_matched_by_time(compared):
     _, comparison, _, _ = compared
     added, warp = comparison.measures[ADDED], comparison.measures["warp"]

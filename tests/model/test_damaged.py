@@ -52,7 +52,7 @@ def test_a_number_out_of_range_is_named(field, value, folder):
         Model(folder)
 
 
-@pytest.mark.parametrize("text", [{"notice": "\ud800"}, {"method": "a" * 5000}])
+@pytest.mark.parametrize("text", [{"notice": "\ud800"}, {"method": "a" * 5000}, {"method": "a\nb"}])
 def test_text_that_cannot_be_saved_or_name_a_file_is_refused(text, folder):
     settings = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(settings | text))

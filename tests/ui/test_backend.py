@@ -130,7 +130,8 @@ def test_stopping_the_swap_keeps_the_training_and_swaps_again_without_more(backe
     assert finished(visitor).is_swapped and project.swap.method == DEFAULT_METHOD and project.training.step == steps
 
 
-def test_the_sample_states_its_licences_and_no_statement(backend):
+def test_the_sample_states_its_licences_and_no_statement(backend, monkeypatch):
+    monkeypatch.setattr(swapping, "SAMPLE_SPAN", (11, 11.2))
     with backend.visitors.visit("a" * 32, PUBLIC) as visitor:
         actions.sample(backend, visitor)
     assert afs.verify(finished(visitor).swap.after).consent.statement == SAMPLE_LICENCES
