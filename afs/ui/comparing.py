@@ -98,8 +98,8 @@ def run(job: Job, project: Project, order: Order, limit: float, zero_gpu: ZeroGp
         )
     widths = [open_media(results / clip.target).width for clip in details.clips]
     sides = (ORIGINAL, details.methods[0])
-    files = {file.name: Path(shutil.copyfile(file, new_file(folder, file.name))) for file in sorted(results.iterdir())}
-    compared = Compared(folder, results, details, project.version, files, sides, widths, statement)
+    links = {file.name: Path(shutil.copyfile(file, new_file(folder, file.name))) for file in sorted(results.iterdir())}
+    compared = Compared(folder, results, details, project.version, links, sides, widths, statement)
     show_stills(compared)
     earlier = project.compared
     project.compared = compared
