@@ -40,7 +40,8 @@ Run = Callable[[Path, Path, Path], str | None]  # swaps a source onto a target, 
 def through_cli(source: Path, target: Path, out: Path) -> str | None:
     def afs(*arguments: object) -> str | None:
         done = subprocess.run([*AFS, *map(str, arguments), "--consent"], capture_output=True, text=True)
-        return done.stderr.rstrip("\n") if done.returncode else None
+        told = [line for line in done.stderr.splitlines() if "People are told apart" not in line]
+        return "\n".join(told) if done.returncode else None
 
     shutil.rmtree(model := out.with_suffix(""), ignore_errors=True)
     faces = [f"--{name}=2" for name, path in (("source-face", source), ("face", target)) if path.name == TWO_PEOPLE]

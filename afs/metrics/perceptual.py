@@ -1,38 +1,40 @@
-"""LPIPS (Zhang et al. 2018): the authors' package and linear weights, on the VGG16 that our losses use."""
+"""LPIPS (Zhang et al. 2018): the authors' linear weights, on the VGG16 that our losses use.
 
-import warnings
+Their package is not imported, which would take seconds. It also finds both images' features anew for each pair.
+"""
+
 from functools import cache
-from importlib.resources import files
+from importlib.metadata import distribution
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor
 
 from afs.methods.loss_networks import VGGFeatures
 from afs.tensors import best_device, to_tensor
 
 
 @cache
-def lpips_network() -> nn.Module:
-    """The LPIPS network on the current device. The first call may download VGG16."""
-    import lpips
+def lpips_network() -> tuple[VGGFeatures, list[Tensor]]:
+    """VGG16, and each block's channel weights (1, C, 1, 1), on the current device. It may download VGG16."""
+    file = str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth"))
+    weights = torch.load(file, best_device(), weights_only=True)
+    return VGGFeatures(5).to(best_device()), [weights[f"lin{block}.model.1.weight"] for block in range(5)]
 
-    trunk = VGGFeatures(5)
-    # The meta device avoids initialising an unused 500 MB classifier. lpips calls a deprecated torchvision interface.
-    with torch.device("meta"), warnings.catch_warnings(action="ignore", category=UserWarning):
-        network = lpips.LPIPS(net="vgg", pnet_rand=True, pretrained=False, verbose=False)
-    theirs, ours = ([m for m in net.modules() if isinstance(m, nn.Conv2d)] for net in (network.net, trunk))
-    for empty, trained in zip(theirs, ours, strict=True):
-        empty.weight = trained.weight
-        empty.bias = trained.bias
-    with (files(lpips) / "weights/v0.1/vgg.pth").open("rb") as file:
-        network.load_state_dict(torch.load(file, "cpu", weights_only=True), strict=False, assign=True)
-    return network.to(best_device())
+
+def lpips_features(image: np.ndarray) -> list[Tensor]:
+    """Each block's features of a uint8 RGB image (H, W, 3), with unit length at each position."""
+    vgg, _ = lpips_network()
+    blocks = vgg(to_tensor(np.stack([image])).to(best_device()))
+    return [maps / (maps.norm(dim=1, keepdim=True) + 1e-10) for maps in blocks]
+
+
+def feature_distance(first: list[Tensor], second: list[Tensor]) -> float:
+    """LPIPS between two images' `lpips_features`."""
+    _, weights = lpips_network()
+    return sum((w * (a - b) ** 2).sum(1).mean().item() for w, a, b in zip(weights, first, second, strict=True))
 
 
 def lpips_distance(result: np.ndarray, original: np.ndarray) -> float:
     """LPIPS between two uint8 RGB images (H, W, 3); 0 if they are equal."""
-    if np.array_equal(result, original):
-        return 0.0
-    with torch.no_grad():
-        return lpips_network()(*to_tensor(np.stack([result, original])).to(best_device()).split(1)).item()
+    return feature_distance(lpips_features(result), lpips_features(original))

@@ -14,7 +14,7 @@ from afs.faces.recognise import Recogniser
 from afs.media.frame import Frame
 from afs.metrics import readings
 from afs.metrics.judge import KNOWN_FACES, Judge, person, stored_person
-from afs.metrics.perceptual import lpips_distance
+from afs.metrics.perceptual import feature_distance, lpips_features
 from afs.metrics.readings import MeasuredFace
 
 RUNS = 10  # a clip with over RUNS × RUN_FRAMES faces is measured in runs of consecutive frames
@@ -76,7 +76,7 @@ class Scorer:
         self._points = {i: face.points for i, face in enumerate(original) if face.points is not None}
         self._outlines = {i: readings.inside(points) for i, points in self._points.items()}
         self._id_frames = self._sample(ID_FRAMES)
-        self._lpips_frames = self._sample(LPIPS_FRAMES * lpips)
+        self._features = {i: lpips_features(original[i].crop) for i in self._sample(LPIPS_FRAMES * lpips)}
         self._hidden: dict[int, np.ndarray] = {}
         if masker and (masked := self._sample(MASK_FRAMES)):
             crops, points = self._faces(masked)
@@ -104,8 +104,8 @@ class Scorer:
             row |= readings.geometry(after.points, before.points) | readings.openings(after.points)
         if self.judge and index in self._id_frames:  # without landmarks of its own, a face uses the original's
             row |= self.judge(after.crop, before.points if after.points is None else after.points)
-        if index in self._lpips_frames:
-            row["lpips"] = lpips_distance(after.crop, before.crop)
+        if features := self._features.get(index):
+            row["lpips"] = 0.0 if after is before else feature_distance(lpips_features(after.crop), features)
         if index in self._hidden:
             row |= readings.occluder(after.crop, before.crop, face, self._hidden[index])
         return row

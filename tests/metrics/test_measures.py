@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
+from afs.demo import PORTRAITS
 from afs.faces.align import CENTRE
 from afs.faces.extract import extract, outline_masker
 from afs.faces.find import MeshFinder
@@ -99,6 +101,11 @@ def test_a_blur_costs_ssim_and_lpips_but_not_movement(talk):
     sharp = talk.scorer.original[0].crop
     assert lpips_distance(sharp, sharp) == 0
     assert 0.02 < lpips_distance(slight[0].crop, sharp) < lpips_distance(strong[0].crop, sharp) - 0.1
+
+
+def test_lpips_is_that_of_its_authors_package():
+    neutral, smiling = (np.asarray(Image.open(portrait).resize((64, 64))) for portrait in PORTRAITS)
+    assert lpips_distance(neutral, smiling) == pytest.approx(0.03275, abs=5e-4)  # by lpips 0.1.4, on the same VGG16
 
 
 def test_a_frozen_face_neither_follows_nor_flickers(talk):
