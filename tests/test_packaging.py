@@ -77,7 +77,7 @@ def test_the_package_declares_what_it_imports_and_imports_what_it_requires():
     providers = metadata.packages_distributions()
     imported = names(providers[module][0] for module in modules)
     assert imported <= names(line for group, required in GROUPS.items() if group != "dev" for line in required)
-    assert names(GROUPS["core"]) - imported <= {"pip", "torchvision"}  # pyproject.toml gives their reasons
+    assert names(GROUPS["core"]) - imported <= {"lpips", "pip", "torchvision"}  # pyproject.toml gives their reasons
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,7 @@ def test_an_installed_wheel_takes_the_command_from_its_metadata(tmp_path, monkey
 def test_every_module_outside_the_course_imports_without_the_extras():
     optional = names(line for group, required in GROUPS.items() if group != "core" for line in required)
     optional -= {"httpx", "packaging"}  # the tests use these directly, and Gradio installs them anyway
+    optional -= {"sphinx"}  # SciPy imports from it if sys.modules has its name, even as hidden
     hidden = [module for module, providers in metadata.packages_distributions().items() if names(providers) & optional]
     paths = [path.relative_to(ROOT).with_suffix("") for path in (ROOT / "afs").rglob("[!_]*.py")]
     modules = {".".join(path.parts) for path in paths if path.parts[1] != "course"} - {widget.__name__}
