@@ -19,7 +19,7 @@ from afs.segment.task import SegTask
 from afs.segment.train import SEGMENTER_PRESETS, train
 from afs.training.loop import fit
 
-SECOND_STAGE = Schedule(steps=8200, rate=4e-3, seed=1)
+SECOND_STAGE = Schedule(steps=19_200, rate=4e-3, seed=1)
 
 
 def second_stage(

@@ -87,11 +87,11 @@ def draw_shape(rng: np.random.Generator) -> np.ndarray:
 def draw_rod(rng: np.random.Generator) -> np.ndarray:
     """A pen, a spoon, a brush or a cable: thin, of plastic, wood or shining metal, often with a head."""
     canvas = blank()
-    width = rng.uniform(1.2, 6)
+    width = np.exp(rng.uniform(-0.2, 1.8))
     top = rng.uniform(6, 35)
     bottom = rng.uniform(95, 122)
     rows = np.linspace(top, bottom, 12)
-    middle = 64 + rng.choice([0, 0, 14]) * np.sin((rows - top) / rng.uniform(20, 50))
+    middle = 64 + rng.choice([0, 0, 10, 20]) * np.sin((rows - top) / rng.uniform(15, 50))
     half = width * np.linspace(rng.uniform(0.4, 2), 1, 12)
     parts = [np.r_[np.c_[middle - half, rows], np.c_[middle + half, rows][::-1]]]
     for row in (top + 6, bottom - 6)[: rng.integers(3)]:
@@ -100,11 +100,14 @@ def draw_rod(rng: np.random.Generator) -> np.ndarray:
     for part in parts:
         metal = rng.uniform(70, 210) * rng.lognormal(0, 0.05, 3)
         wood = rng.uniform(90, 220) * np.array([1, 0.75, 0.55]) ** rng.uniform(0.5, 1.5)
-        colour = (metal, metal, wood, object_colour(rng))[rng.integers(4)].clip(0, 255)
+        plastic = rng.uniform(120, 255) * rng.permutation([1, rng.random() ** 2, rng.uniform(0, 0.35)])
+        colour = (metal, metal, wood, plastic, object_colour(rng))[rng.integers(5)].clip(0, 255)
         cv2.fillPoly(canvas, [fixed_point(part)], [*colour.tolist(), 255], cv2.LINE_AA, SHIFT)
         if rng.random() < 0.5:
             stroke(canvas, part[: len(part) // rng.integers(1, 3)], (colour * rng.uniform(0.3, 1.5)).clip(0, 255))
-    return mottled(rng, canvas, 0.5)
+    if len(parts) > 1 and rng.random() < 0.3:  # an eye or a fork in the head
+        cv2.circle(canvas, (64, int(top + rng.uniform(1, 7))), int(rng.integers(2, 5)), (0, 0, 0, 0), -1, cv2.LINE_AA)
+    return mottled(rng, canvas, 0.6)
 
 
 def premultiply(rgba: np.ndarray) -> np.ndarray:

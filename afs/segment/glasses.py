@@ -21,13 +21,13 @@ def draw_glasses(rng: np.random.Generator, points: np.ndarray) -> tuple[np.ndarr
     axes = _face_axes(at)
     fine = np.zeros((FINE, FINE, 4), np.uint8)
     lenses = np.zeros((SIZE, SIZE), np.uint8)
-    width = int(rng.choice([1, 1, 1, 2, 2, 2, 3, 4, 6, 8]))
+    width = int(rng.choice([1, 1, 1, 1, 2, 2, 2, 3, 4, 6, 8]))
     metal = width < 4 and rng.random() < 0.6
     colour = METALS[rng.integers(len(METALS))] * rng.uniform(0.5, 1.15) if metal else object_colour(rng) * 0.8
     origin = at[168] + np.array([0, rng.normal(11, 4), rng.uniform(0, 8)]) @ axes  # 168 is the bridge of the nose
     rim = _rim(rng, float(np.linalg.norm(at[[263, 362]].mean(0) - at[[33, 133]].mean(0))))
     dark = rng.random() < 0.12
-    half_rim = rng.random() < 0.12
+    half_rim = rng.random() < 0.05
     tint = rng.uniform(5, 50) + rng.uniform(0, 20, 3)
     hinge = rng.integers(35, 40)
     arm = width + int(rng.choice([0, 0, 1, 3]))
@@ -69,5 +69,5 @@ def _rim(rng: np.random.Generator, eye_distance: float) -> np.ndarray:
     shape[:, 0] *= 1 - rng.uniform(0, 0.18) * shape[:, 1]
     half_width = eye_distance * rng.uniform(0.37, 0.5)
     x = half_width * (shape[:, 0] + 1) + eye_distance * rng.uniform(0.08, 0.15)
-    y = half_width * rng.uniform(0.5, 0.98) * shape[:, 1]
+    y = half_width * rng.uniform(0.42, 0.98) * shape[:, 1]
     return np.c_[x, y, -0.15 * x]

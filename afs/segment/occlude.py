@@ -12,11 +12,13 @@ from afs.annotate.labelme import UNREADABLE_IMAGE
 from afs.errors import AfsError
 from afs.segment import drawn
 from afs.segment.examples import Example
+from afs.segment.expressions import apply_gain
 from afs.segment.glasses import draw_glasses
 from afs.segment.hands import SKIN, draw_hand, noise
 from afs.segment.inputs import SIZE
 
 UPPER_LIP = 164  # a landmark
+FEATURES = (0, 17, 61, 291, 2, 98, 327, 129, 358, 105, 334)  # landmarks on the lips, the nostrils and the brows
 HAND_LENGTH = 135  # the longer side of a cut-out, in a crop's pixels
 OBJECT_LENGTH = 90
 
@@ -29,15 +31,16 @@ class Occluders:
     real_hands: list[np.ndarray] = field(default_factory=list)  # as ratios to skin, at any rotation
     hair: list[np.ndarray] = field(default_factory=list)  # in place on an aligned head
     things: list[np.ndarray] = field(default_factory=list)
+    rods: list[np.ndarray] = field(default_factory=list)  # the thin ones among those
 
     @classmethod
     def draw(cls, count: int, seed: int = 0) -> "Occluders":
         """`count` hands, and hair and objects in proportion."""
         rng = np.random.default_rng(seed)
         few = range(max(1, count // 3))
-        kinds = (drawn.draw_microphone, drawn.draw_shape, drawn.draw_rod, drawn.draw_rod, drawn.draw_rod)
-        things = [draw(rng) for _ in few for draw in kinds]
-        return cls([draw_hand(rng) for _ in range(count)], [], [drawn.draw_hair(rng) for _ in few], things)
+        rods = [drawn.draw_rod(rng) for _ in range(count)]
+        things = [draw(rng) for _ in few for draw in (drawn.draw_microphone, drawn.draw_shape)] + rods
+        return cls([draw_hand(rng) for _ in range(count)], [], [drawn.draw_hair(rng) for _ in few], things, rods)
 
 
 def read_cutout(path: Path, length: int = OBJECT_LENGTH) -> np.ndarray:
@@ -106,7 +109,8 @@ class Scene:
         chosen = np.argmax(sprite[y, x, 3] > 127)
         anchor = np.array([x[chosen], y[chosen]], float)
         linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2] * (rng.choice([-1, 1]), rng.uniform(0.88, 1.12))
-        spot = self.face.points[on or rng.integers(468), :2] * SIZE + rng.normal((0, 0 if on else 4), 4 if on else 9)
+        offset = rng.normal((0, 4), 9) if on is None else rng.normal(0, 4, 2)
+        spot = self.face.points[rng.integers(468) if on is None else on, :2] * SIZE + offset
         matrix = np.c_[linear, spot - linear @ anchor]
         layer = cv2.warpAffine(sprite, matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
         if rng.random() < 0.2:  # motion blur or defocus
@@ -128,9 +132,10 @@ class Scene:
     def finger_on_lips(self, occluders: Occluders) -> None:
         """A hard case: a finger along the mouth resembles a lip."""
         rng = self.rng
-        hand = pick(rng, occluders.hands)
-        hand = hand[max(0, hand[..., 3].any(1).argmax() - 2) :]  # from the fingertips down
-        layer = self.place(hand, rng.choice([-1, 1]) * rng.normal(85, 15), rng.uniform(0.7, 1.1), 0.2, on=UPPER_LIP)
+        hands = (pick(rng, occluders.hands) for _ in range(3))
+        from_tips = (hand[max(0, hand[..., 3].any(1).argmax() - 2) :] for hand in hands)
+        hand = min(from_tips, key=lambda hand: hand[:30, :, 3].sum())  # a finger that stands alone
+        layer = self.place(hand, rng.choice([-1, 1]) * rng.normal(85, 15), rng.uniform(0.6, 1.1), 0.15, on=UPPER_LIP)
         x, y = (self.face.points[UPPER_LIP, :2] * SIZE).clip(0, SIZE - 1).tolist()
         rows, columns = np.indices((SIZE, SIZE), np.float32)
         if (on_lip := layer[:, int(x), 3] > 127).any():  # the uppermost finger takes the lip's place
@@ -139,6 +144,10 @@ class Scene:
             aside = np.abs(columns - x - rng.normal(0, 5))
             rows -= rng.uniform(0.4, 1.6) * (aside - rng.uniform(0, 14)).clip(0) ** 2 / (aside + 6)
         layer = cv2.remap(layer, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        if rng.random() < 0.5:  # the dark gap under the finger passes for the open mouth
+            below = cv2.blur(np.roll(layer[..., 3], rng.integers(2, 7), 0), (3, 3))
+            mouth = np.exp(-(((np.arange(SIZE, dtype=np.float32) - x) / rng.uniform(8, 20)) ** 4))
+            self.image = apply_gain(self.image, 1 - rng.uniform(0.6, 0.95) / 255 * mouth * below)
         self.cover(self.skin_coloured(layer), 0.85)
 
     def real_hand(self, occluders: Occluders) -> None:
@@ -166,11 +175,18 @@ class Scene:
             layer = np.ascontiguousarray(layer[..., [*rng.permutation(3), 3]])
         self.cover(tinted(layer, (self.face.skin / 150) ** rng.uniform(0, 0.7) * rng.lognormal(0, 0.15)))
 
+    def rod(self, occluders: Occluders) -> None:
+        """A hard case: something thin that lies on a feature, and passes for a lip, a nostril or a brow."""
+        rng = self.rng
+        sprite = pick(rng, occluders.rods or occluders.things)
+        layer = self.place(sprite, rng.uniform(-180, 180), rng.uniform(0.45, 1), on=rng.choice(FEATURES))
+        self.cover(tinted(layer, (self.face.skin / 150) ** rng.uniform(0, 0.7)), 0.3)
+
     def hair(self, occluders: Occluders) -> None:
         rng = self.rng
         linear = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 8), rng.uniform(0.8, 1.05))[:, :2]
         linear[:, 0] *= rng.choice([-1, 1])
-        brow = self.face.points[[9, 127, 356], :2].mean(0) * SIZE + rng.normal((0, 2), (7, 5))
+        brow = self.face.points[[9, 127, 356], :2].mean(0) * SIZE + rng.normal((0, 4), (7, 6))
         matrix = np.c_[linear, brow - linear @ (64, 43)]
         layer = cv2.warpAffine(pick(rng, occluders.hair), matrix, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
         self.cover(tinted(layer, (self.face.skin / 160) ** 0.5 * rng.lognormal(rng.normal(0, 0.2), 0.05, 3)), 0.4)
@@ -180,20 +196,22 @@ class Scene:
         glare = (self.rng.normal(0, 0.06) + self.rng.exponential(0.08) * noise(self.rng, 12, SIZE)) * lenses
         self.image = cv2.add(self.image, cv2.cvtColor(glare * 0.6, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
         frames = tinted(frames, (self.face.skin / 160) ** self.rng.uniform(0, 0.7))
-        opacity = min(1, self.rng.uniform(0.5, 1.7))  # clear plastic, or a wire far thinner than a pixel
+        opacity = min(1, self.rng.uniform(0.35, 1.5))  # clear plastic, or a wire far thinner than a pixel
         self.cover(cv2.convertScaleAbs(frames, alpha=opacity), 0.5)
-        self.hidden = cv2.convertScaleAbs(self.hidden, alpha=1.6 / opacity)
+        # A wire's label is widened to two pixels, the finest that the network can place.
+        self.hidden = cv2.convertScaleAbs(cv2.GaussianBlur(self.hidden, (3, 3), 0.5), alpha=2.2 / opacity)
 
 
 # From back to front, with the probability of each.
 OCCLUSIONS: tuple[tuple[Callable[[Scene, Occluders], None], float], ...] = (
-    (Scene.glasses, 0.2),
-    (Scene.hair, 0.18),
+    (Scene.glasses, 0.26),
+    (Scene.hair, 0.22),
     (Scene.own_skin, 0.04),
-    (Scene.drawn_hand, 0.26),
-    (Scene.finger_on_lips, 0.16),
-    (Scene.real_hand, 0.13),
-    (Scene.thing, 0.33),
+    (Scene.drawn_hand, 0.28),
+    (Scene.finger_on_lips, 0.18),
+    (Scene.real_hand, 0.16),
+    (Scene.thing, 0.28),
+    (Scene.rod, 0.22),
 )
 
 

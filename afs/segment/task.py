@@ -15,7 +15,7 @@ from afs.segment.inputs import network_input
 from afs.segment.occlude import Occluders
 from afs.training.loop import Task
 
-OCCLUDED_WEIGHT = 1.5  # in the loss: swapping over a finger is worse than leaving a pixel of face unswapped
+OCCLUDED_WEIGHT = 2.0  # in the loss: swapping over a finger is worse than leaving a pixel of face unswapped
 EDGE_WEIGHT = 3.0  # times a pixel's difference from the mask around it; without it, thin frames hardly count
 
 
