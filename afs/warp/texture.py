@@ -43,6 +43,8 @@ def unwrap(crop: np.ndarray, points: np.ndarray, visible: np.ndarray, size: int)
     texture = sample(resize(crop, min(size, len(crop))), enlarge(positions, size), cv2.INTER_CUBIC).astype(np.float32)
     inside = cv2.distanceTransform((outline_mask(points, COARSE) > 0.5).astype(np.uint8), cv2.DIST_L2, 3) / COARSE
     clear = sample(cv2.erode(visible, np.ones((3, 3))), positions).astype(np.float32) / 255
+    forehead = round(BROW_ROW * COARSE)  # hair has soft edges, and there is nothing here to lose
+    clear[:forehead] = cv2.erode(clear[:forehead], np.ones((7, 7)))
     coarse = resize(texture, COARSE)
     inside = sample(inside, positions)
     covered = (clear < 0.5) & (inside > NEAR_BORDER)
