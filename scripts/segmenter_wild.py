@@ -20,41 +20,17 @@ from afs.faces.mesh import fill, outline_mask
 from afs.media.reader import open_media
 from afs.segment.examples import Example, to_bytes
 from afs.segment.inputs import SIZE
+from afs.segment.rims import EYE_CORNERS, ridges, trace_rim
 from afs.segment.segmenter import Segmenter
 
 FEATURES = [52, 282, 263, 346, 411, 365, 152, 136, 187, 117, 33]  # from the brows to the chin, inside the cheeks
-EYE_CORNERS = ([33, 133], [263, 362])
-ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
-RADII = np.linspace(0.55, 1.6, 44)  # of a rim, relative to a typical one
-
-
-def trace_rim(evidence: np.ndarray, points: np.ndarray, corners: list[int]) -> np.ndarray:
-    """The smooth loop round one eye with the most `evidence`, by dynamic programming: (96, 2) in crop units."""
-    eye = points[corners, :2]
-    typical = (0.85 * np.linalg.norm(eye[0] - eye[1]) + 0.015, 0.085)
-    rays = np.c_[np.cos(ANGLES), np.sin(ANGLES)] * typical
-    grid = (eye.mean(0) + (0, 0.018) + rays[:, None] * RADII[:, None]).astype(np.float32)
-    polar = cv2.remap(evidence, grid * SIZE - 0.5, None, cv2.INTER_LINEAR)
-    steps = np.arange(len(RADII))
-    bend = 0.12 * (steps[:, None] - steps) ** 2
-    total = np.zeros(len(RADII))
-    came_from = []
-    for row in np.tile(polar, (3, 1)):  # three laps, so that the middle one closes
-        came_from.append((total - bend).argmax(1))
-        total = (total - bend).max(1) + row
-    path = [total.argmax()]
-    for previous in came_from[:0:-1]:
-        path.append(previous[path[-1]])
-    return grid[np.arange(len(ANGLES)), path[::-1][len(ANGLES) : 2 * len(ANGLES)]]
 
 
 def glasses(image: np.ndarray, points: np.ndarray, hidden: np.ndarray, dark: bool) -> tuple[np.ndarray, np.ndarray]:
     """The pixels that are surely glasses, and those that are surely the face around them or behind clear lenses."""
-    grey = np.log(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32) + 20)
-    ridges = np.abs(grey - cv2.medianBlur(grey, 5))
     edges = cv2.morphologyEx(hidden, cv2.MORPH_GRADIENT, np.ones((3, 3)))
-    evidence = (4 * ridges).clip(0, 1) + (edges + hidden / 2 if dark else hidden)
-    lenses = np.maximum(*(fill(trace_rim(evidence, points, eye), SIZE) for eye in EYE_CORNERS))
+    evidence = ridges(image) + (edges + hidden / 2 if dark else hidden)
+    lenses = np.maximum(*(fill(trace_rim(evidence, points[eye, :2], 96), SIZE) for eye in EYE_CORNERS))
     inside = lenses > 0.5
     rims = cv2.morphologyEx(lenses, cv2.MORPH_GRADIENT, np.ones((2, 2)))
     rims = cv2.blur(rims, (2, 2), anchor=(0, 0)) > 0.55

@@ -13,6 +13,7 @@ from afs.faces.extract import Masker, outline_masker
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask
 from afs.segment.beard import BeardKeeper
+from afs.segment.extend import extended
 
 CELLS = 32  # side at which faces are compared, so that grain averages out
 LONGEST = 6  # the most frames that one key frame serves
@@ -82,6 +83,6 @@ class ClipMasker:
         faces = [key.face for key, _ in new]
         masks = self._masker(np.stack([face.small for face in faces]), np.stack([face.points for face in faces]))
         for (key, previous), visible in zip(new, masks, strict=True):
-            key.hidden = key.outline - visible
+            key.hidden = extended(key.outline - visible, key.outline, key.face.small, key.face.points)
             if previous is not None:
                 key.steady(previous)

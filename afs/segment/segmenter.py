@@ -17,6 +17,7 @@ from afs.model.checkpoint import Progress, load_checkpoint, read_checkpoint, sav
 from afs.nets.segmenter import AmazingSeg
 from afs.segment.inputs import SIZE, landmark_channels, network_input
 from afs.segment.network import SIZES
+from afs.segment.rims import false_rims
 from afs.tensors import best_device, mixed_precision
 
 FILE = "segmenter.safetensors"
@@ -48,9 +49,12 @@ class Segmenter:
         masks = np.empty((len(crops), SIZE, SIZE), np.float32)
         for start in range(0, len(crops), BATCH):
             part = slice(start, start + BATCH)
-            inputs = network_input(crops[part], [landmark_channels(face) for face in points[part]]).to(self.device)
+            cues = [landmark_channels(face) for face in points[part]]
+            inputs = network_input(crops[part], cues).to(self.device)
             with torch.inference_mode(), mixed_precision(self.device):
                 masks[part] = self.network(inputs)[:, 0].float().sigmoid().minimum(inputs[:, 3]).cpu().numpy()
+            for mask, cue, face in zip(masks[part], cues, points[part], strict=True):
+                mask += false_rims(cue[..., 0] / np.float32(255) - mask, face)
         return masks
 
     def propose(self, rgb: np.ndarray) -> np.ndarray:

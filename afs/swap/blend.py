@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
+from afs.arrays import disc, ramp
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE
 from afs.faces.mesh import outline_mask, pixel_centres, sample
 from afs.faces.shape import yaw_pitch
 from afs.swap.camera import match_camera, quick_blur
-from afs.swap.occluders import covered, disc
+from afs.swap.occluders import covered
 
 SHARPEN = 0.35  # strength of the unsharp mask
 CUBIC_BELOW = 400  # side of a crop in frame pixels; below it, linear interpolation would visibly blur the hair
@@ -55,6 +56,8 @@ def matte(target: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray
     if drawn.origin is not None:  # whatever covers the face must stay where it is
         interior = front * cv2.erode(outline, disc(7))  # at the rim, hair and background may move
         free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(interior, disc(7)), (0, 0), 2.5)).clip(0, 1)
+        # Above the eyes the shift dies away, or it would bend the hair.
+        free *= ramp(pixel_centres(MASK_SIZE)[..., 1], *target.points[[151, 6], 1].tolist())
         shift = cv2.blur(drawn.origin - pixel_centres(MASK_SIZE), (3, 3)) * (strength * free)[..., None]
         outline, front = (sample(mask, pixel_centres(MASK_SIZE) + shift) for mask in (outline, front))
     region = outline if drawn.mask is None else np.minimum(outline, drawn.mask)

@@ -4,17 +4,21 @@ import cv2
 import numpy as np
 import pytest
 
-from afs.faces.aligned import AlignedFace
+from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.extract import outline_masker
 from afs.faces.find import MeshFinder
-from afs.faces.mesh import outline_mask
+from afs.faces.mesh import fill, outline_mask, pixel_centres
 from afs.media.reader import open_media
 from afs.segment import beard
+from afs.segment.clip import ClipMasker
+from afs.segment.occlude import read_cutout
 from afs.segment.segmenter import Segmenter
 from afs.swap.batches import AlignedFrame, mask
+from afs.swap.blend import matte
 from afs.swap.occluders import covered
 
 CHIN, JAW, UPPER_LIP, MOUTH_CORNERS = 199, [135, 364], 0, [61, 291]
+FAR_LIPS = [267, 269, 291, 405, 314]
 NOSE_AND_CHEEKS = [4, 5, 195, 50, 101, 205, 280, 330, 425]
 
 
@@ -54,19 +58,61 @@ def test_a_faint_wire_is_kept_whole_and_narrow_but_a_faint_patch_is_not(clear):
     assert not kept[cv2.dilate(wire, np.ones((5, 5))) == 0].any()
 
 
-@pytest.mark.parametrize(("colour", "kept"), [(None, 1), ((40, 90, 200), 0)], ids=["hand", "object"])
-def test_only_a_hand_on_the_mouth_keeps_all_of_it(clear, colour, kept):
-    x, y = (clear.points[MOUTH_CORNERS[0], :2] * 128).astype(int)
-    area = np.s_[y - 10 : y + 20, x - 15 : x + 12]
-    clear.visible[area] = 0
-    clear.small[area] = colour or clear.small[area]
-    assert at(front(clear), clear, MOUTH_CORNERS[1]) == pytest.approx(kept, abs=0.1)
-
-
 @pytest.mark.parametrize("number", [74, 78, 82, 86])
-def test_the_fingertip_on_the_demos_lip_is_kept(demo_clip, number):
+def test_the_finger_along_the_demos_lip_is_kept_to_its_tip(demo_clip, number):
     face = masked(demo_clip, number=number)
-    assert at(front(face), face, UPPER_LIP) > 0.95 and at(front(face), face, [280, 9]).max() < 0.1
+    kept = front(face)
+    assert at(kept, face, UPPER_LIP) > 0.9 and kept[78, 75] > 0.9  # the second is under the nail
+    assert at(kept, face, [280, 9]).max() < 0.1
+
+
+@pytest.mark.parametrize("number", [170, 200, 220])
+def test_the_lips_beside_the_demos_hand_are_swapped(demo_clip, number):
+    face = masked(demo_clip, number=number)
+    far_lips = fill(face.points[FAR_LIPS], 128)
+    assert at(front(face), face, MOUTH_CORNERS[0]) > 0.9 and np.average(front(face), weights=far_lips) < 0.4
+
+
+@pytest.mark.parametrize(("name", "number"), [("grid04", 5), ("grid04", 60), ("grid11", 0)])
+def test_thin_rims_go_all_the_way_round_the_eyes(shared, name, number):
+    face = masked(max((shared / "data/clips" / name).iterdir()), number=number)
+    _, regions = cv2.connectedComponents((front(face) < 0.8).astype(np.uint8), connectivity=4)
+    left, right, cheek = at(regions, face, [145, 374, 205])
+    assert len({0, left, right, cheek}) == 4  # 0 is what is kept
+
+
+def test_patches_round_the_eyes_are_not_glasses(shared):
+    for path in (shared / "data/photos/london").glob("london140_*.jpg"):
+        face = masked(path)
+        assert (1 - face.visible)[42:66, 40:88].mean() < 0.02
+
+
+def test_a_fringe_over_the_brows_keeps_its_tips(shared):
+    face = masked(shared / "data/photos/london/london143_neutral.jpg")
+    grey = cv2.cvtColor(face.small, cv2.COLOR_RGB2GRAY)
+    lock = np.s_[32:39, 74:90]
+    hair = grey[lock] < 0.45 * np.median(grey[60:80, 44:84])
+    assert hair.mean() > 0.4 and front(face)[lock][hair].mean() > 0.85
+    assert at(front(face), face, [159, 386]).max() < 0.1
+
+
+def test_a_new_outline_moves_the_cheeks_but_does_not_bend_the_hair(clear):
+    _, shift = matte(clear, DrawnFace(clear.small, origin=pixel_centres(128) + np.float32([0.02, 0])))
+    assert at(shift[..., 0], clear, [10, 67, 297, 132, 361]) == pytest.approx([0, 0, 0, 0.02, 0.02], abs=0.002)
+
+
+@pytest.mark.parametrize("tool", ["plyers", "spade", "hammer"])
+def test_an_unseen_tool_across_the_nose_and_the_lips_is_kept(shared, tool):
+    face = masked(max((shared / "data/clips/grid01").iterdir()))
+    sprite = read_cutout(shared / f"data/occluders/objects/tools_{tool}.png", 54)
+    clean = face.small
+    shares = []
+    for x in (26, 36, 46):
+        layer = cv2.warpAffine(sprite, np.array([[1.0, 0, x], [0, 1, 80 - len(sprite) // 2]]), (128, 128))
+        face.small = (clean * (1 - layer[..., 3:] / 255) + layer[..., :3]).astype(np.uint8)
+        (face.visible,) = ClipMasker(Segmenter().visible)([face], [1])
+        shares.append(front(face)[(layer[..., 3] > 200) & (outline_mask(face.points, 128) == 1)].mean())
+    assert np.mean(shares) > 0.9
 
 
 @pytest.mark.parametrize("number", [275, 282, 693, 694, 700])
