@@ -22,7 +22,8 @@ FOUND = (0.25, 0.4)  # shares of a loop that the segmenter found, between which 
 
 def _bridge(hidden: np.ndarray, points: np.ndarray) -> float:
     """How surely an occluder crosses the top of the nose, from 0 to 1."""
-    nose = np.linspace(*points[BRIDGE, :2], 20, dtype=np.float32)
+    top, bottom = points[BRIDGE, :2]
+    nose = np.linspace(top, bottom, 20, dtype=np.float32)
     return float(ramp(sample(hidden, nose[None]).max(), *CROSSED))
 
 
