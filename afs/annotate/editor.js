@@ -278,12 +278,12 @@ class Editor {
   // The rest of a large folder is ranked a few images at a time, between the user's own messages.
   rankLater({ unranked = 0 }) {
     this.unranked = unranked;
-    if (unranked && !this.closed) this.queue(() => this.rank());
+    if (!unranked || this.closed) return;
+    const isChoosing = this.find("select").matches(":focus"); // an open list must hold still
+    isChoosing ? setTimeout(() => this.rankLater(this), 500) : this.queue(() => this.rank());
   }
 
   async rank() {
-    const isChoosing = this.find("select").matches(":focus"); // an open list must hold still
-    if (isChoosing) return setTimeout(() => this.rankLater(this), 500);
     const reply = await this.ask({ action: "rank" });
     const ranked = new Map(reply.images?.map((image) => [image.key, image]));
     const images = this.images.map((image) => ranked.get(image.key) ?? image);

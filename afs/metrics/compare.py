@@ -122,9 +122,9 @@ def compare(
         for entry, which in zip(entries, numbers, strict=True):
             stages.begin(f"swapping{which}", 1 + len(lineup.names))
             entry.swap(out, record, stages.at)
-            stages.begin(f"reading the results{which and f' of{which}'}", 1 + len(lineup.names) + len(added))
+            stages.begin(f"measuring{which}", 1 + len(lineup.names) + len(added))
             entry.read_back(out, source, record, grid, stages.at)
-            stages.begin(f"measuring{which}")
+            stages.begin(f"scoring{which}")
             entry.measure(scorer_for)
 
         stages.begin("writing the report")

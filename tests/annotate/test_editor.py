@@ -15,13 +15,8 @@ from tests.annotate.helpers import HEIGHT, WIDTH, block, corners, iou, picture, 
 def app():
     sessions = {}
     with gr.Blocks(analytics_enabled=False) as blocks:
-        visitor = gr.Textbox(visible="hidden")  # with a State, the editor could open before `reopen` reached it
-        editor = annotation_editor(lambda _request, name: sessions.get(name), [visitor])
-
-        def arrive(request: gr.Request):
-            return request.query_params["visitor"], reopen()
-
-        blocks.load(arrive, outputs=[visitor, editor])
+        editor = annotation_editor(lambda request: sessions[request.query_params["visitor"]])
+        gr.Button("Reopen").click(reopen, outputs=editor)
     _, url, _ = blocks.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
     yield url, sessions
     blocks.close()
@@ -110,6 +105,9 @@ def test_images_that_are_ranked_later_move_up_but_never_past_the_open_one(visit,
     names = [f"○ {name}.png" for name in (FIRST_RANKED - 1, "doubtful", FIRST_RANKED)]
     expect(page.locator(".editor option:checked")).to_have_text(names[1], timeout=PATIENCE)
     assert page.locator(".editor option").all_text_contents()[:3] == names
+    picture(tmp_path / "new.png")
+    page.get_by_role("button", name="Reopen").click()
+    expect(page.locator(".editor option")).to_have_count(FIRST_RANKED + 3, timeout=PATIENCE)
 
 
 def test_touch_and_a_label_changed_elsewhere(visit, page, tmp_path):
