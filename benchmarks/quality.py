@@ -25,13 +25,16 @@ from afs.media.reader import open_media
 from afs.methods.registry import own_methods
 from afs.metrics.perceptual import lpips_distance
 from afs.model.folder import Model
-from afs.presets import PRESETS
 from afs.swap.pipeline import swap
 from scripts.split import BENCHMARK, clip_people
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 METHODS = own_methods()
-REBUILT = ("amazingfs", "guided", "warp")  # the methods that are also scored on the source's own clips
+REBUILT = (
+    "amazingfs",
+    "guided",
+    "warp",
+)  # also scored under occluders, and on the source's own clips
 OCCLUDERS = ("hands/hand1.png", "objects/tools_*.png")
 
 
@@ -97,11 +100,13 @@ def rows(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
             folder, row = args.work / f"{source}-{target}", {"method": method, "pair": f"{source}:{target}"}
             timing = kept(Path(f"{folder}-{method}.json"), train, folder, source, target, method, options)
             yield row | timing | {"table": "training"}
-    for method in args.methods if "scorecard" in args.tables else []:
+    for method in args.methods:
         for number, (source, target) in enumerate(pairs):
             folder, row = args.work / f"{source}-{target}", {"method": method, "pair": f"{source}:{target}"}
-            jobs: list[tuple[str, Any, Path]] = [("scorecard", scored, clip) for clip in clips(target)[1]]
-            if method in PRESETS["quick"].generators and "occlusion" in args.tables:
+            jobs: list[tuple[str, Any, Path]] = []
+            if "scorecard" in args.tables:
+                jobs += [("scorecard", scored, clip) for clip in clips(target)[1]]
+            if method in REBUILT and "occlusion" in args.tables:
                 jobs += [(f"occlusion by {kind}", scored, clip) for kind, clip in occluded(args.work, target, number)]
             if method in REBUILT and "rebuilding" in args.tables and number % 2 == 0:  # each source once
                 jobs += [("rebuilding", rebuilt, clip) for clip in clips(source)[1]]
