@@ -55,7 +55,8 @@ def matte(target: AlignedFace, drawn: DrawnFace) -> tuple[np.ndarray, np.ndarray
     shift = None
     if drawn.origin is not None:  # whatever covers the face must stay where it is
         interior = front * cv2.erode(outline, disc(7))  # at the rim, hair and background may move
-        free = 1 - (3 * cv2.GaussianBlur(cv2.dilate(interior, disc(7)), (0, 0), 2.5)).clip(0, 1)
+        beyond = cv2.dilate(interior, np.ones((31, 31))) * (1 - outline)  # where the occluder goes on, unsegmented
+        free = 1 - (3 * cv2.GaussianBlur(np.maximum(cv2.dilate(interior, disc(7)), beyond), (0, 0), 2.5)).clip(0, 1)
         # Above the eyes the shift dies away, or it would bend the hair.
         free *= ramp(pixel_centres(MASK_SIZE)[..., 1], *target.points[[151, 6], 1].tolist())
         shift = cv2.blur(drawn.origin - pixel_centres(MASK_SIZE), (3, 3)) * (strength * free)[..., None]

@@ -101,6 +101,13 @@ def test_a_new_outline_moves_the_cheeks_but_does_not_bend_the_hair(clear):
     assert at(shift[..., 0], clear, [10, 67, 297, 132, 361]) == pytest.approx([0, 0, 0, 0.02, 0.02], abs=0.002)
 
 
+def test_a_new_outline_does_not_bend_the_rest_of_a_hand_on_the_chin(clear):
+    x, y = (clear.points[152, :2] * 128).astype(int)
+    clear.visible[y - 10 :, x - 10 : x + 10] = 0
+    _, shift = matte(clear, DrawnFace(clear.small, origin=pixel_centres(128) + np.float32([0, 0.04])))
+    assert not shift[y - 10 : y + 12, x - 10 : x + 10].any()
+
+
 @pytest.mark.parametrize("tool", ["plyers", "spade", "hammer"])
 def test_an_unseen_tool_across_the_nose_and_the_lips_is_kept(shared, tool):
     face = masked(max((shared / "data/clips/grid01").iterdir()))
