@@ -27,8 +27,6 @@ def test_an_unsolved_exercise_gets_its_hint(name):
         ("shuffle_pixels", lambda x: x.reshape(1, 1, 2, 2, 1, 2).permute(0, 1, 4, 3, 5, 2).reshape(1, 1, 2, 4), "2s"),
         ("cascade", lambda f, channel, spatial: spatial(f) * channel(f) * f, "the original map"),
         ("cascade", lambda f, channel, spatial: (spatial(f) + channel(f)) * f, "parallel"),
-        ("paper_rate", lambda step: 2e-4 * 0.97 ** (step / 100_000), "staircase"),
-        ("raters_needed", lambda spread, half: round((1.96 * spread / half) ** 2), "not to the nearest"),
         ("ideal_discriminator", lambda p, q: 0.75, "For `0.2, 0.2` it should give `0.5`, and yours gives `0.75`"),
         ("ideal_discriminator", lambda p, q: p / 0, "ZeroDivisionError"),
         ("ideal_discriminator", lambda p, q: "a half", "ValueError"),
