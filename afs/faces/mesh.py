@@ -10,10 +10,12 @@ import cv2
 import numpy as np
 from numpy.polynomial.polynomial import polygrid2d, polyvander2d
 
+from afs.arrays import ramp
 from afs.faces.align import resize
 from afs.faces.landmarks import EYES, LIPS, OUTLINE, extent, mean_face
 
 RING = 1.24  # the ring's size, relative to the silhouette
+FOLD = (4.0, 7.0)  # pixels that a map covers over two of its own: from stretched to folded
 
 
 def with_ring(points: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:
@@ -94,6 +96,12 @@ def warp_maps(shape: np.ndarray, origins: list[np.ndarray], size: int) -> list[n
 def enlarge(positions: np.ndarray, size: int) -> np.ndarray:
     """A sampling map, resized to (size, size, 2)."""
     return resize(positions - pixel_centres(len(positions)), size) + pixel_centres(size)
+
+
+def folds(positions: np.ndarray) -> np.ndarray:
+    """A mask (S, S) of where a sampling map jumps sideways, as it does where a turned nose hides the cheek."""
+    jump = cv2.morphologyEx(positions[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3))) * len(positions)
+    return ramp(jump, *FOLD)
 
 
 def sample(

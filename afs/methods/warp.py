@@ -11,7 +11,7 @@ from torch import Tensor
 from afs.faces.align import resize
 from afs.faces.aligned import AlignedFace, DrawnFace
 from afs.faces.faceset import MASK_SIZE, FaceSet
-from afs.faces.mesh import atlas, enlarge, regions, sample, warp_maps, with_ring
+from afs.faces.mesh import atlas, enlarge, folds, regions, sample, warp_maps, with_ring
 from afs.faces.shape import pose_expression, swapped_shape
 from afs.methods.interface import Drawer, Method
 from afs.model.folder import Model
@@ -132,7 +132,8 @@ class WarpDrawer:
         size = min(len(layout.texture), max(2 * self.size, DETAIL_STEP * round(side / DETAIL_STEP)))
         if size <= self.size:
             return image
-        share = resize(from_target, size)
+        # Across a fold, the enlarged map would run through the hidden skin and draw a jagged line.
+        share = resize(np.maximum(from_target, folds(layout.uv)), size)
         target = sample(layout.face.crop(size), layout.origin, size=size)
         fine = cv2.blendLinear(target, sample(layout.texture, layout.source_uv, size=size), share, 1 - share)
         fine = cv2.add(fine, (8, 8, 8, 0))

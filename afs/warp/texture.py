@@ -151,7 +151,9 @@ def match_contrast(textures: np.ndarray, like: np.ndarray) -> np.ndarray:
         light = logs.mean(2, keepdims=True)
         shading = _low_pass(light[..., 0])[..., None]
         detail = (light - shading) * np.where(light > shading, highlights, gain)
-        matched.append(np.exp(tone + shading + detail + saturation * (logs - light)) - LOG_OFFSET)
+        colour = np.exp(tone + shading + detail + saturation * (logs - light))
+        # Dim a highlight as a whole. With only its red clipped, it would turn cyan.
+        matched.append(colour / (colour.max(2, keepdims=True) / (255 + LOG_OFFSET)).clip(1) - LOG_OFFSET)
     return np.clip(matched, 0, 255).round().astype(np.uint8)
 
 

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
-from afs.faces.align import resize
+from afs.faces.align import CENTRE, resize
 from afs.faces.faceset import encode
 from afs.faces.landmarks import EYES, eye_gap, mean_face
-from afs.faces.mesh import outline_mask, pixel_centres, warp_maps, with_ring
+from afs.faces.mesh import folds, outline_mask, pixel_centres, to_image, warp_maps, with_ring
 from afs.faces.shape import swapped_shape, without_lasting_expression
 from afs.warp.appearance import Appearance
+from afs.warp.texture import match_contrast
 
 X, Y = pixel_centres(256).transpose(2, 0, 1)
 INNER_BROWS = [55, 107, 285, 336]
@@ -115,3 +116,22 @@ def test_a_sources_glasses_leave_no_rims(shared, faces_in):
     lines = cv2.morphologyEx(np.log(texture.mean(2) + 24), cv2.MORPH_BLACKHAT, np.ones((9, 9)))
     under_eyes = (abs(abs(X - 0.5) - 0.14) < 0.06) & (abs(Y - 0.42) < 0.03)
     assert lines[under_eyes].max() < 0.08
+
+
+def test_a_highlight_keeps_its_hue_in_a_harsh_black_and_white_picture():
+    x, y = pixel_centres(128).transpose(2, 0, 1)
+    shine = 1 + 0.3 * np.exp(-((x - 0.5) ** 2 + (y - 0.5) ** 2) / 0.0005)
+    skin = (shine[..., None] * (195, 150, 130)).astype(np.uint8)
+    harsh = np.dstack([110 + 70 * np.sin(90 * x)] * 3).astype(np.uint8)
+    [logs] = np.log(match_contrast(skin[None], harsh[None]) + 24.0)
+    assert np.ptp((logs[..., 0] - logs[..., 2])[40:90, 40:90]) < 0.03
+
+
+def test_only_a_turned_face_folds_at_its_nose():
+    def folded(degrees):
+        turn = cv2.Rodrigues(np.radians([0, degrees, 0]))[0]
+        points = (mean_face().points - CENTRE) @ turn.T + CENTRE
+        return (folds(to_image(points, 128)) * outline_mask(points[[168, 4, 98, 327, 133, 362]], 128)).sum()
+
+    assert folded(0) == 0
+    assert folded(40) > 5 and folded(-40) > 5
