@@ -4,9 +4,10 @@ import pytest
 
 from tests.fuzz import READERS, is_read
 
-FAILED = {"labels": [10001], "ratings": [419], "models": [1025]}  # their numbers under seed 1
+FAILED = {"labels": [(1, 10001), (2, 141700)], "ratings": [(1, 419)], "models": [(1, 1025), (2, 1739)]}  # seed, number
 
 
 @pytest.mark.parametrize("reader", READERS)
 def test_a_damaged_file_is_read_or_refused_in_one_line(reader):
-    assert {is_read(reader, 1, number) for number in (*range(80), *FAILED.get(reader, []))} == {True, False}
+    files = [(1, number) for number in range(80)] + FAILED.get(reader, [])
+    assert {is_read(reader, *file) for file in files} == {True, False}

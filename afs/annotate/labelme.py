@@ -23,6 +23,7 @@ from afs.media.reader import PHOTO_SUFFIXES, open_media
 
 FORMAT_VERSION = 1
 MAX_POINTS = 5000  # in one polygon
+MAX_COORDINATE = 1e6
 MAX_SHAPES = 500  # in one file
 MAX_BYTES = 200 * 10**6  # LabelMe embeds the image
 MAX_MASK_PIXELS = 25 * 10**6  # in one shape of the type `mask`; all of a file's may have four times as many
@@ -44,7 +45,7 @@ KINDS: dict[str, Kind] = {
     "microphone": "occluder",
 }
 QUALIFIERS = {"left", "right"}  # words that a name may have besides its kind, as it may have digits and a plural
-Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-1e6, le=1e6)]
+Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 UNREADABLE_IMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 

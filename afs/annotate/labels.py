@@ -132,6 +132,8 @@ def _split_shapes(content: Any, document: labelme.Document, path: Path) -> tuple
             continue
         try:
             outlines = shape.outlines()
+            if any(np.abs(points).max() > labelme.MAX_COORDINATE for points in outlines):  # a circle's or a mask's
+                raise ValueError(f"points: the shape reaches beyond {labelme.MAX_COORDINATE:,.0f} pixels")
             if shape.shape_type == "mask":
                 pixels += shape.mask_pixels()
                 traced += sum(map(len, outlines))

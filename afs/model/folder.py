@@ -15,7 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from afs.errors import AfsError
+from afs.errors import AfsError, excerpt
 from afs.faces.extract import Masker, outline_masker
 from afs.faces.faceset import FaceSet
 from afs.files import writing
@@ -116,7 +116,7 @@ class Model:
         given = parts.names() if losses else parts.names().blocks
         if given != recorded:
             raise AfsError(
-                f"{self.folder}: was made with {recorded}, but is opened with {given}. "
+                f"{self.folder}: was made with {excerpt(str(recorded), 300)}, but is opened with {given}. "
                 "Open it from Python with the same parts: afs.load(folder, parts=afs.Parts(...))"
             )
 
