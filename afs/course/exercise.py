@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,22 @@ class Match:
                 "`detach`, `item`, NumPy and `torch.tensor` all cut the graph."
             )
         return None
+
+
+def variable(*shape: int) -> Tensor:
+    """A random input for a trial of a `Match`, whose gradient is compared too."""
+    return torch.randn(shape, requires_grad=True)
+
+
+def rewritten(build: Answer, forward: Answer) -> Answer:
+    """For the mistakes of a `Match`: what `build` builds, but with `forward(module, *inputs)` as its forward pass."""
+
+    def wrong(*sizes: Any) -> nn.Module:
+        module = build(*sizes)
+        module.forward = partial(forward, module)
+        return module
+
+    return wrong
 
 
 def with_weights_of(source: nn.Module, module: nn.Module) -> nn.Module:

@@ -2,38 +2,69 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from afs.course import samples
 from afs.course.exercise import with_weights_of
+from afs.faces.aligned import aligned_faces
 from afs.faces.faceset import FaceSet
-from afs.faces.landmarks import eye_gap
-from afs.faces.shape import frontal, pose_expression
 from afs.files import DATA
-from afs.methods.generator_step import at_scales
+from afs.methods.amazingfs import NormalisedGenerator
+from afs.methods.framing import Framing
+from afs.methods.inference import relit
 from afs.model.checkpoint import load_checkpoint
-from afs.nets.config import GeneratorConfig
-from afs.nets.discriminator import Discriminators
 from afs.nets.generator import BlockFactory, Generator
-from afs.nets.losses import discriminator_loss
+from afs.presets import PRESETS
+from afs.swap.blend import blend
+from afs.tensors import to_tensor
+from afs.warp.appearance import portrait_index
 
 WEIGHTS = DATA / "lesson.safetensors"
-TRAITS = ("turn", "nod", "smile", "jaw", "eyes open")  # what its latent dimensions are supervised with
-CONFIG = GeneratorConfig(size=64, dim=16, max_width=64, latent=len(TRAITS))
-
-
-def traits(faces: FaceSet) -> Tensor:
-    """Each of TRAITS, measured from the landmarks of N faces of one person and standardised: (N, 5)."""
-    values = torch.tensor([[*pose_expression(points), eye_gap(frontal(points))] for points in faces.points]).float()
-    return (values - values.mean(0)) / values.std(0)
+CONFIG = replace(PRESETS["quick"].amazingfs.generator, dim=48, max_width=64, latent=32)
+FRAMING = Framing(CONFIG.size, tight=True)
 
 
 def lesson_generator() -> Generator:
-    """A fresh copy, trained on the sample pair. Its weights are frozen, so its outputs need no `detach`."""
-    generator = Generator(CONFIG)
+    """A fresh copy, trained to draw both people of the sample. It is frozen, so its outputs need no `detach`."""
+    generator = NormalisedGenerator(CONFIG)
     load_checkpoint(WEIGHTS, generator)
     return generator.eval().requires_grad_(False)
+
+
+def new_generator(
+    attention: BlockFactory | None = None, normalisation: BlockFactory | None = None, seed: int = 0
+) -> Generator:
+    """The same network with random weights, and with these blocks in place of STAM and AdaIN+."""
+    torch.manual_seed(seed)
+    return NormalisedGenerator(CONFIG, attention, normalisation)
+
+
+def crops(faces: FaceSet) -> Tensor:
+    """N faces as the generator takes them: tight crops, (N, 3, 128, 128) in [-1, 1]."""
+    return to_tensor(np.stack([FRAMING.cut(faces.crop(i)) for i in range(len(faces))]))
+
+
+@cache
+def portraits() -> tuple[Tensor, Tensor]:
+    """The `crops` of one calm face of the source, and of one of the target."""
+    source, target = (crops(faces[[portrait_index(faces)]]) for faces in samples.sample().people)
+    return source, target
+
+
+def both_people(generator: Generator, x: Tensor) -> Tensor:
+    """The faces `x`, (N, 3, S, S), drawn as the source and then as the target: (2N, 3, S, S)."""
+    return torch.cat([generator(x, generator.identity(portrait))[-1] for portrait in portraits()])
+
+
+def blended(images: Tensor, faces: FaceSet) -> list[np.ndarray]:
+    """The generator's `images`, (N, 3, S, S), relit and blended into the crops of `faces`: uint8 RGB."""
+    aligned = aligned_faces(faces, FRAMING.whole)
+    return list(map(blend, aligned, relit(images.detach(), aligned, tight=True)))
 
 
 def with_parts(
@@ -75,25 +106,3 @@ def inputs_of(layers: Sequence[nn.Module], generator: Generator, x: Tensor, y: l
             hooks.enter_context(layer.register_forward_pre_hook(lambda at, inputs: seen.update({at: inputs[0]})))
         generator(x, y)
     return [seen[layer] for layer in layers]
-
-
-def trained_discriminators(real: Tensor, fakes: Sequence[Tensor], steps: int = 120) -> Discriminators:
-    """Train one small discriminator for each scale, for a few seconds.
-
-    Args:
-        real: Real faces, (N, 3, S, S) in [-1, 1].
-        fakes: Generated faces, one batch (N, 3, s, s) for each scale.
-
-    Returns:
-        The discriminators, with frozen weights.
-    """
-    torch.manual_seed(0)
-    networks = Discriminators([fake.shape[-1] for fake in fakes], 8)
-    reals = at_scales(real, fakes)
-    adam = torch.optim.Adam(networks.parameters(), 2e-3, (0.5, 0.999))
-    for index in torch.randint(len(real), (steps, 8)):
-        logits = (networks([images[index] for images in side]) for side in (reals, fakes))
-        adam.zero_grad()
-        torch.stack(list(map(discriminator_loss, *logits))).sum().backward()
-        adam.step()
-    return networks.requires_grad_(False)

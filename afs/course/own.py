@@ -3,7 +3,7 @@
 import ast
 import inspect
 import runpy
-from functools import partial
+import symtable
 from pathlib import Path
 from types import ModuleType
 
@@ -13,25 +13,12 @@ from afs.course.checks import check
 from afs.course.exercise import Answer, Match
 from afs.course.exercises import EXERCISES
 from afs.files import write_text
-from afs.nets import losses
-from afs.nets.adain import AdaINPlus
-from afs.nets.config import STAMConfig
-from afs.nets.segmenter import dice_loss
-from afs.nets.stam import STAM
 
 FOLDER = Path("my_parts")  # beside the notebook
-_COMING: dict[str, Answer] = {
-    "STAM": partial(STAM, config=STAMConfig(normalise=True)),
-    "AdaINPlus": AdaINPlus,
-    "dice_loss": dice_loss,
-    **{name: loss for name, loss in vars(losses).items() if name.endswith("_loss")},
-}
 
 
 def ours(name: str) -> Answer:
     """Our own answer to the exercise `name`: a function, or what builds a module."""
-    if name in _COMING:
-        return _COMING[name]
     exercise = EXERCISES[name]
     assert isinstance(exercise, Match), f"{name} is not a part"
     return exercise.ours
@@ -50,25 +37,34 @@ def use(answer: Answer) -> Answer:
 def keep(*answers: Answer) -> None:
     """Save each answer that passes its check as `my_parts/NAME.py`, with the notebook's definitions that it uses."""
     passed = [answer for answer in answers if check(answer)]
+    if not passed:
+        _say("Nothing was saved, because no part passes its check yet.")
     for answer in passed:
+        name = answer.__name__
         FOLDER.mkdir(exist_ok=True)
-        write_text(_file(answer.__name__), _standalone(answer))
-    files = ", ".join(f"`{_file(answer.__name__).as_posix()}`" for answer in passed)
-    _say(f"Saved {files}." if passed else "Nothing was saved, because no part passes its check yet.")
+        write_text(_file(name), _standalone(answer))
+        _, fault = _load(name)
+        _say(f"Saved `{_file(name).as_posix()}`." + (f" Edit it, because {fault}" if fault else ""))
 
 
 def kept(name: str) -> Answer:
     """The part that `keep` saved under `name`, if it is there and passes its check, or else ours. It says which."""
-    file = _file(name)
-    if not file.exists():
-        _say(f"Using **our** `{name}`, because there is no `{file.as_posix()}`.")
-        return ours(name)
+    answer, fault = _load(name)
+    _say(f"Using **our** `{name}`, because {fault}" if fault else f"Using **your** `{name}`.")
+    return answer or ours(name)
+
+
+def _load(name: str) -> tuple[Answer | None, str]:
+    """The saved part, or else why it cannot be used."""
+    file = _file(name).as_posix()
+    if not _file(name).exists():
+        return None, f"there is no `{file}`."
     try:
-        answer = runpy.run_path(str(file))[name]
+        answer = runpy.run_path(file)[name]
     except Exception as error:  # whatever a student's code may raise
-        _say(f"Using **our** `{name}`, because `{file.as_posix()}` raised `{type(error).__name__}: {error}`.")
-        return ours(name)
-    return use(answer)
+        return None, f"`{file}` raised `{type(error).__name__}: {error}`."
+    verdict = check(answer)
+    return (answer, "") if verdict else (None, f"`{file}` does not pass its check. {verdict.text}")
 
 
 def _say(text: str) -> None:
@@ -104,15 +100,13 @@ def _standalone(answer: Answer) -> str:
         value = namespace[name]
         if isinstance(value, ModuleType):
             statements.append(f"import {value.__name__} as {name}".removesuffix(f" as {value.__name__}"))
-        elif isinstance(value, int | float | str):
-            statements.append(f"{name} = {value!r}")
         elif not (inspect.isclass(value) or inspect.isroutine(value)):
-            return  # the notebook's data, which a local variable has the name of
+            statements.append(f"{name} = {value!r}")
         elif value.__module__ != answer.__module__:
             statements.append(f"from {value.__module__} import {value.__name__} as {name}")
         else:
             source = _definition(value)
-            for used in _global_names(source):
+            for used in _global_names(symtable.symtable(source, name, "exec")):
                 add(used)
             statements.append(f"\n\n{source}\n" + (f"{name} = {value.__name__}" if name != value.__name__ else ""))
 
@@ -120,10 +114,7 @@ def _standalone(answer: Answer) -> str:
     return "\n".join(statements).lstrip()
 
 
-def _global_names(source: str) -> list[str]:
-    """The names that `source` reads and never binds."""
-    nodes = list(ast.walk(ast.parse(source)))
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    bound |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    return sorted({node.id for node in names} - bound)
+def _global_names(scope: symtable.SymbolTable) -> list[str]:
+    """The global names that are read in `scope`, or in the classes and functions inside it."""
+    here = [symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global() and symbol.is_referenced()]
+    return here + [name for inner in scope.get_children() for name in _global_names(inner)]

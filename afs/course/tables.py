@@ -1,8 +1,13 @@
 """The paper's Tables 3-6, each above our own small run of it."""
 
+from pathlib import Path
+
+import numpy as np
 from IPython.display import Markdown, display
+from PIL import Image
 
 from afs.course.pictures import Sheet, rendered
+from afs.files import DATA
 from afs.metrics.ablation import Ablation
 from afs.metrics.findings import BETTER, LEVEL, WORSE, ablation_plot, findings
 from afs.metrics.measures import MEASURES
@@ -33,8 +38,15 @@ def _ours(ablation: Ablation, number: str) -> str:
     )
 
 
+def faces_path(number: str) -> Path:
+    """The shipped picture of each row's swaps in one table. `scripts/draw_ablations.py` draws it."""
+    return DATA / "ablations" / f"table-{number}.jpg"
+
+
 def show_table(number: str) -> None:
-    """Display the paper's table with this `number` ("3" to "6"), and under it our run of the same rows."""
+    """Display the paper's table with this `number` ("3" to "6"), our run of the same rows, and their faces."""
     ablation = Ablation.load()
     display(Markdown(f"{_published(number)}\n\n{_ours(ablation, number)}"))
     display(Sheet(rendered(ablation_plot(ablation, number))))
+    display(Markdown("**The faces:** each row trained once on the sample pair, on frames that it was not trained on."))
+    display(Sheet(np.asarray(Image.open(faces_path(number)))))

@@ -4,6 +4,7 @@ import torch
 
 from afs.course.checks import UNSOLVED, WRONG, check
 from afs.course.exercises import EXERCISES
+from afs.nets.blocks import ResidualBlock
 
 
 def named(name, function):
@@ -13,7 +14,14 @@ def named(name, function):
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_an_unsolved_exercise_gets_its_hint(name):
-    verdict = check(named(name, lambda *_: None))
+    class Unwritten(torch.nn.Module):
+        def __init__(self, *sizes):
+            super().__init__()
+
+        def forward(self, *inputs): ...
+
+    is_module = bool(getattr(EXERCISES[name], "built_with", ()))
+    verdict = check(named(name, Unwritten if is_module else lambda *_: None))
     assert not verdict and verdict.text.startswith(UNSOLVED) and EXERCISES[name].hint in verdict.text
 
 
@@ -24,9 +32,6 @@ def test_an_unsolved_exercise_gets_its_hint(name):
         ("to_network", lambda p: torch.from_numpy(p).permute(2, 0, 1), "shape (3, 1, 2)"),
         ("changed_share", lambda a, b, limit: (np.abs(b - a).max(2) > limit).mean(), "is 255"),
         ("undo", lambda points, s, r, t: (points - t) @ r.T / s, "instead of back"),
-        ("shuffle_pixels", lambda x: x.reshape(1, 1, 2, 2, 1, 2).permute(0, 1, 4, 3, 5, 2).reshape(1, 1, 2, 4), "2s"),
-        ("cascade", lambda f, channel, spatial: spatial(f) * channel(f) * f, "the original map"),
-        ("cascade", lambda f, channel, spatial: (spatial(f) + channel(f)) * f, "parallel"),
         ("ideal_discriminator", lambda p, q: 0.75, "For `0.2, 0.2` it should give `0.5`, and yours gives `0.75`"),
         ("ideal_discriminator", lambda p, q: p / 0, "ZeroDivisionError"),
         ("ideal_discriminator", lambda p, q: "a half", "ValueError"),
@@ -39,7 +44,15 @@ def test_a_wrong_answer_is_told_what_is_wrong(name, answer, told):
 
 
 def test_an_answer_that_changes_its_arguments_passes_twice():
-    def l1_gradient(result, target):
-        return result.sub_(target).sign_() / 4
+    def ast_mask(faces, occluders):
+        faces &= ~occluders.any(0)
+        return faces.any(0)
 
-    assert check(l1_gradient) and check(l1_gradient)
+    assert check(ast_mask) and check(ast_mask)
+
+
+def test_a_check_leaves_the_random_numbers_alone_and_works_without_gradients():
+    before = torch.get_rng_state()
+    with torch.no_grad():
+        assert check(ResidualBlock)
+    assert torch.equal(torch.get_rng_state(), before)

@@ -1,33 +1,80 @@
 """The exercises of notebook 2."""
 
-from typing import Any
-
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
-from afs.course.exercise import Case, Exercise
+from afs.course.exercise import Case, Exercise, Match, rewritten, variable
+from afs.nets.blocks import CSPBlock, ResidualBlock
 
 
-def _maps(values: Any) -> torch.Tensor:
-    """(C, H, W) as a batch of one."""
-    return torch.tensor([values], dtype=torch.float32)
+def _squares_first(x: Tensor) -> Tensor:
+    return F.pixel_shuffle(x.unflatten(1, (4, -1)).transpose(1, 2).flatten(1, 2), 2)
+
+
+def _halves_exchanged(block: CSPBlock, x: Tensor) -> Tensor:
+    return CSPBlock.forward(block, x.roll(x.shape[1] // 2, 1))
+
+
+def _maps() -> list[tuple[Tensor]]:
+    return [(variable(3, 8, 5, 6),), (variable(2, 12, 4, 3),)]
 
 
 EXERCISES = {
-    "shuffle_pixels": Exercise(
-        "`reshape` the channels into (C, 2, 2), then `permute` so that one 2 follows H and the other follows W.",
+    "receptive_field": Exercise(
+        "how far apart, in input pixels, are two neighbouring cells of the map that each layer reads?",
         Case(
-            (_maps([[[0, 1]], [[2, 3]], [[4, 5]], [[6, 7]]]),),
-            [[[[0, 2, 1, 3], [4, 6, 5, 7]]]],
+            ([3, 3, 3], [2, 2, 2]),
+            15,
             {
-                "A `reshape` alone leaves each channel's pixels together.": [[[[0, 1, 2, 3], [4, 5, 6, 7]]]],
-                "The two 2s have changed places.": [[[[0, 4, 1, 5], [2, 6, 3, 7]]]],
+                "Strides matter: a later kernel's taps lie further apart.": 7,
+                "Strides accumulate over all the earlier layers.": 11,
+                "A layer's own stride moves its window, and does not widen it.": 29,
+                "Neighbouring windows overlap, so the kernels' sizes do not multiply.": 27,
             },
         ),
-        Case((torch.arange(8.0).reshape(1, 8, 1, 1),), [[[[0, 1], [2, 3]], [[4, 5], [6, 7]]]]),
+        Case(([7, 3, 1, 5], [1, 3, 2, 1]), 33),
+        Case(([5], [4]), 5),
     ),
-    "inter_weights": Exercise(
-        "a layer from m numbers to n has m × n weights. Four halvings leave a side of `size // 16`.",
-        Case((64, 64, 16), 20480, {"That is the first layer alone.": 16384, "The second map is smaller.": 32768}),
-        Case((256, 512, 256), 41_943_040),
+    "shuffle_pixels": Match(
+        "name the six axes that the input has once its channels are split. In which order does the output have them?",
+        lambda x: F.pixel_shuffle(x, 2),
+        _maps,
+        mistakes={
+            "A `reshape` alone leaves each channel's pixels together.": lambda x: x.reshape(
+                len(x), -1, 2 * x.shape[2], 2 * x.shape[3]
+            ),
+            "The top right and the bottom left of each square have changed places.": lambda x: (
+                F.pixel_shuffle(x.mT, 2).mT
+            ),
+            "The four channels of one square are neighbours, and not C apart.": _squares_first,
+        },
+    ),
+    "ResidualBlock": Match(
+        "if the second convolution's weights were all zero, what should the block return?",
+        ResidualBlock,
+        _maps,
+        built_with=[(8,), (12,)],
+        mistakes={
+            "The skip connection is missing.": rewritten(ResidualBlock, lambda b, x: b.second(b.first(x))),
+            "The slope of the activation is 0.1.": rewritten(
+                ResidualBlock, lambda b, x: x + b.second(b.first[0](x).relu())
+            ),
+            "No activation follows the sum.": rewritten(
+                ResidualBlock, lambda b, x: F.leaky_relu(x + b.second(b.first(x)), 0.1)
+            ),
+        },
+    ),
+    "CSPBlock": Match(
+        "follow each half of the channels from the input to the 1×1 convolution. Which of them is changed on the way?",
+        CSPBlock,
+        _maps,
+        built_with=[(8,), (12,)],
+        mistakes={
+            "It is the second half that goes through the convolution.": rewritten(CSPBlock, _halves_exchanged),
+            "Join the halves in their original order.": rewritten(
+                CSPBlock, lambda b, x: b.join(torch.cat([b.inner(x.chunk(2, 1)[1]), x.chunk(2, 1)[0]], 1))
+            ),
+        },
     ),
 }

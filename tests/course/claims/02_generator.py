@@ -1,1 +1,3 @@
-assert torch.cosine_similarity(encoded, measured, dim=0).min() > 0.7
+assert side == 44
+assert errors[counts.index(8)] < errors[0] / 3
+assert (swaps - generator(crops, y_target)[-1]).abs().mean() > 0.05, "y changes the person"
