@@ -23,6 +23,7 @@ from tests.course.notebooks import (
     execute,
     exercises,
     outputs,
+    prose,
     read,
     said,
     solutions,
@@ -75,11 +76,11 @@ def test_it_runs_on_where_models_cannot_be_had(tmp_path, monkeypatch):
 def test_it_reads_well_without_a_kernel(path):
     notebook = read(path)
     assert_fit_to_keep(notebook)
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert len(prose.split()) > len(code(notebook).split())
+    text = prose(notebook)
+    assert len(text.split()) > len(code(notebook).split())
     assert "@control" in code(notebook) and "assert" in code(notebook)
-    assert "minutes" in notebook.cells[0].source and "Wolfgang Langer" in prose and "London Set" in prose
-    for link in re.findall(r"\]\((?!https:)([\w./-]+\.\w+)\)", prose):
+    assert "minutes" in notebook.cells[0].source and "Wolfgang Langer" in text and "London Set" in text
+    for link in re.findall(r"\]\((?!https:)([\w./-]+\.\w+)\)", text):
         assert (FOLDER / link).exists(), link
 
 
