@@ -20,6 +20,8 @@ os.environ.update(
     NO_ALBUMENTATIONS_UPDATE="1",
     PIP_DISABLE_PIP_VERSION_CHECK="1",
 )
+# A swap runs three stages at once, so further OpenCV threads would only spin. Setting this later is not thread-safe.
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", str(max(1, (os.cpu_count() or 1) // 3)))
 
 __all__ = [
     "AfsError",
