@@ -1,6 +1,6 @@
 """Times extraction, training and swapping, through the library and the command line, beside their baselines.
 
-    python -m benchmarks.speed [--parts swap fan]
+    python -m benchmarks.speed [--parts swap sizes fan]
 
 Needs ffmpeg and ../shared. The inputs are loops of a signer whom nothing was trained or tuned on, and of the demo.
 """
@@ -19,7 +19,7 @@ from afs.media.reader import open_media
 from afs.model.folder import Model
 from afs.swap.pipeline import swap
 from afs.training.train import create_pair, train
-from benchmarks.timing import AFS, SIGNER, looped, run, signer_at_720p, timed, transcode
+from benchmarks.timing import AFS, FFMPEG, RATE, SIGNER, looped, run, signer_at_720p, timed, transcode
 from tests.faces.fan_weights import write_random_weights
 
 
@@ -33,6 +33,20 @@ def swaps(clips: dict[str, tuple[Path, Path]], work: Path) -> Iterator[str]:
         rates = (f"{frames / seconds:.0f} fps ({seconds / plain:.1f}x)" for seconds in (library, command))
         ours = f"library {next(rates)}; command {next(rates)}, {peak:.2f} GB"
         yield f"swap {name}: transcode {frames / plain:.0f} fps; {ours}"
+
+
+def sizes(model: Path, usual: Path, work: Path) -> Iterator[str]:
+    """Swaps of `usual` as a photo, at higher resolutions and at ten times its length."""
+    run(*FFMPEG, "-i", usual, "-frames:v", 1, "-vf", "scale=3840:2160", photo := work / "photo.jpg")
+    out = work / "out.jpg"
+    command, peak = run(*AFS, "swap", model, photo, "--out", out, "--consent")
+    library = timed(swap, Model(model), photo, out, consent=True, overwrite=True)
+    yield f"swap a 4K photo: library {library:.1f} s; command {command:.1f} s, {peak:.2f} GB"
+    larger = {f"5 s at {rows}p": looped(usual, work / f"{rows}.mp4", 5, f"scale=-2:{rows}") for rows in (1080, 2160)}
+    yield from swaps({name: (model, clip) for name, clip in larger.items()}, work)
+    run(*FFMPEG, "-stream_loop", 9, "-i", usual, "-c", "copy", long := work / "long.mp4")
+    command, peak = run(*AFS, "swap", model, long, "--out", work / "long-out.mp4", "--consent")
+    yield f"swap 200 s at 720p: command {200 * RATE / command:.0f} fps, {peak:.2f} GB"
 
 
 def front_ends(clip: Path, work: Path) -> Iterator[str]:
@@ -65,13 +79,15 @@ def lines(parts: list[str], work: Path) -> Iterator[str]:
         close = looped(demo_clip(), work / "close.mp4", 20, "scale=1280:720")
         clips = {"3 s at 480p": (work / "small-cli", small), "20 s at 720p": (work / "usual-cli", usual)}
         yield from swaps(clips | {"20 s at 720p, close-up": (sample_model().folder, close)}, work)
+    if "sizes" in parts:
+        yield from sizes(work / "usual-cli", usual, work)
     if "fan" in parts:
         yield from front_ends(usual, work)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--parts", nargs="*", default=["swap", "fan"])
+    parser.add_argument("--parts", nargs="*", default=["swap", "sizes", "fan"])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         for line in lines(args.parts, Path(work)):

@@ -58,6 +58,15 @@ def test_a_faint_wire_is_kept_whole_and_narrow_but_a_faint_patch_is_not(clear):
     assert not kept[cv2.dilate(wire, np.ones((5, 5))) == 0].any()
 
 
+@pytest.mark.parametrize(("colour", "kept"), [(None, 1), ((40, 90, 200), 0)], ids=["hand", "object"])
+def test_only_a_hand_on_the_mouth_keeps_all_of_it(clear, colour, kept):
+    x, y = (clear.points[MOUTH_CORNERS[0], :2] * 128).astype(int)
+    area = np.s_[y - 10 : y + 20, x - 15 : x + 12]
+    clear.visible[area] = 0
+    clear.small[area] = colour or clear.small[area]
+    assert at(front(clear), clear, MOUTH_CORNERS[1]) == pytest.approx(kept, abs=0.1)
+
+
 @pytest.mark.parametrize("number", [74, 78, 82, 86])
 def test_the_finger_along_the_demos_lip_is_kept_to_its_tip(demo_clip, number):
     face = masked(demo_clip, number=number)
@@ -67,10 +76,10 @@ def test_the_finger_along_the_demos_lip_is_kept_to_its_tip(demo_clip, number):
 
 
 @pytest.mark.parametrize("number", [170, 200, 220])
-def test_the_lips_beside_the_demos_hand_are_swapped(demo_clip, number):
+def test_the_lips_beside_the_demos_hand_are_kept_so_that_they_do_not_smear(demo_clip, number):
     face = masked(demo_clip, number=number)
     far_lips = fill(face.points[FAR_LIPS], 128)
-    assert at(front(face), face, MOUTH_CORNERS[0]) > 0.9 and np.average(front(face), weights=far_lips) < 0.4
+    assert at(front(face), face, MOUTH_CORNERS[0]) > 0.9 and np.average(front(face), weights=far_lips) > 0.9
 
 
 @pytest.mark.parametrize(("name", "number"), [("grid04", 5), ("grid04", 60), ("grid11", 0)])
