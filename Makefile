@@ -1,8 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 VENV ?= .venv
 NEWEST_VENV ?= .venv-newest
 BIN := $(VENV)/bin
-CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "afs needs Python 3.11 to 3.14: make PYTHON=python3.12")'
+CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.exit(0 if (3, 12) <= sys.version_info < (3, 15) else "afs needs Python 3.12 to 3.14: make PYTHON=/path/to/python3.14")'
 
 .PHONY: demo lab app site test lint lock test-newest
 

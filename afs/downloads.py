@@ -18,6 +18,8 @@ from filelock import FileLock
 from afs.errors import AfsError
 from afs.files import DRAFT, home, own_model, write_bytes, writing
 
+LONGEST_TIMEOUT = 86_400  # seconds; the hub's client overflows on the years that some mirrors set to mean none
+
 
 @dataclass(frozen=True)
 class Download:
@@ -178,7 +180,8 @@ def _size_on_hub(download: Download) -> int:
     """This fails at once on a machine that is offline, where a download would keep retrying for half a minute."""
     import huggingface_hub as hub
 
-    return hub.get_hf_file_metadata(hub.hf_hub_url(download.origin, download.path)).size or 1
+    timeout = hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
+    return hub.get_hf_file_metadata(hub.hf_hub_url(download.origin, download.path), timeout=timeout).size or 1
 
 
 def _crc32(path: Path) -> bytes:

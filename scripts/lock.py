@@ -21,7 +21,7 @@ SUITE = ROOT / "requirements.txt"
 DEVELOPMENT = ROOT / "requirements-dev.txt"
 HEADER = "# Written by `make lock` from pyproject.toml. Do not edit."
 COMPILE = [sys.executable, "-m", "uv", "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate"]
-PYTHONS = ["3.11", "3.12", "3.13", "3.14"]
+PYTHONS = ["3.12", "3.13", "3.14"]
 PLATFORMS = ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"]
 OLDEST_MACOS = "15.0"  # for OpenCV's wheel
 # The right build of torch depends on the machine, and it chooses these packages. pip cannot replace itself on Windows.

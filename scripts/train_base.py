@@ -3,8 +3,8 @@
 import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,11 @@ from scipy.optimize import linear_sum_assignment
 from split import clip_people, london_people
 from torch import nn
 
+from afs import use_device
 from afs.consent import require_consent
 from afs.errors import AfsError
-from afs.faces.extract import extract
+from afs.faces.extract import Masker, extract
 from afs.faces.faceset import FaceSet, encode
-from afs.faces.find import MeshFinder
 from afs.faces.landmarks import mean_face
 from afs.faces.shape import yaw_pitch
 from afs.model.checkpoint import Progress, load_checkpoint, save_checkpoint
@@ -34,7 +34,7 @@ from afs.training.task import MethodTask
 from afs.training.train import BASE_FACES
 
 QUICK = PRESETS["quick"]
-PRESET = replace(QUICK, amazingfs=replace(QUICK.amazingfs, batch=16, partners=3, focus=4, muon=0.4))
+PRESET = replace(QUICK, amazingfs=replace(QUICK.amazingfs, batch=64, partners=8, focus=4, muon=0.4))
 LARGEST_YAW = 55  # degrees; the swap has faded out by then
 _job: Callable[[int], Any]
 
@@ -54,14 +54,24 @@ def files_by_person(data: Path, method: str) -> list[list[Path]]:
 
 def extract_people(data: Path, folder: Path, method: str) -> None:
     """Write an untrained base model. A few of the synthetic portraits show no face that can be found."""
-    finder = MeshFinder()
-    masker = Segmenter().visible
-    people = []
-    for paths in files_by_person(data, method):
-        with suppress(AfsError):
-            people.append(extract(paths, masker, limit=BASE_FACES, finder=finder))
+    files = files_by_person(data, method)
+
+    def faces_of(person: int) -> FaceSet | None:
+        try:
+            return extract(files[person], _cpu_masker(), limit=BASE_FACES)
+        except AfsError:
+            return None
+
+    people = [faces for faces in in_parallel(faces_of, len(files)) if faces]
     settings = Settings(consent=require_consent(True), method=method, preset=PRESET, people=len(people), is_base=True)
     Model.write(folder, settings, people)
+
+
+@cache
+def _cpu_masker() -> Masker:
+    """For a forked process, which cannot use a GPU."""
+    use_device("cpu")
+    return Segmenter().visible
 
 
 def with_mirror_images(people: Sequence[FaceSet]) -> list[FaceSet]:
@@ -88,7 +98,7 @@ def in_parallel(job: Callable[[int], Any], count: int) -> list[Any]:
     global _job
     _job = job
     with multiprocessing.get_context("fork").Pool(initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        return pool.map(_run_job, range(count), chunksize=8)
+        return pool.map(_run_job, range(count), chunksize=2)
 
 
 def _run_job(number: int) -> Any:

@@ -5,11 +5,10 @@ import os
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TypeAlias
 
 from afs.errors import AfsError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def as_path(name: str, value: PathLike) -> Path:

@@ -2,14 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import afs
 from afs.api.device import DEVICES
 from afs.consent import STATEMENT
 
 if TYPE_CHECKING:
-    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+    type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
     Commands = object
 

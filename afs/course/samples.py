@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from IPython.display import Markdown, display
@@ -23,7 +22,6 @@ from afs.methods.load import load_drawer
 from afs.presets import DEFAULT_METHOD
 from afs.tensors import to_tensor
 
-T = TypeVar("T")
 SKIPPED = "**Skipped:**"
 # Times, as fractions of the clip's length.
 MOMENTS = {
@@ -99,7 +97,7 @@ def independent_judge() -> Recogniser:
     raise AfsError(f"Save a recogniser with ArcFace's interface as {JUDGE} in the folder that AFS_MODELS names")
 
 
-def optional(load: Callable[[], T], part: str) -> T | None:
+def optional[T](load: Callable[[], T], part: str) -> T | None:
     """The result of `load()`, or None after an `AfsError`, with a note on why `part` of the lesson is skipped."""
     try:
         return load()

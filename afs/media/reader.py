@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias, overload
+from typing import overload
 
 import numpy as np
 from PIL import Image
@@ -34,8 +34,8 @@ CLIP_SUFFIXES = (
 )
 DEFAULT_LIMITS = Limits()
 
-MediaInput: TypeAlias = str | Path | Image.Image | np.ndarray | Media  # an array is uint8 RGB, (H, W, 3)
-Person: TypeAlias = MediaInput | Sequence[MediaInput]  # here a path may also be a folder
+type MediaInput = str | Path | Image.Image | np.ndarray | Media  # an array is uint8 RGB, (H, W, 3)
+type Person = MediaInput | Sequence[MediaInput]  # here a path may also be a folder
 
 
 def open_media(path: MediaInput, limits: Limits = DEFAULT_LIMITS) -> Media:

@@ -51,7 +51,7 @@ def _credible(hidden: np.ndarray) -> np.ndarray:
 
 
 def _touched_mouth(target: AlignedFace, occluders: np.ndarray) -> np.ndarray:
-    """The whole mouth if a hand is on it, else zeros: beside a finger, the lips' landmarks are wrong and would smear."""
+    """The whole mouth if a hand is on it, else zeros. Beside a finger, the lips' landmarks are wrong."""
     area = cv2.dilate(fill(silhouette(target.points[MOUTH]), MASK_SIZE), disc(9))
     on_mouth = area * occluders
     share = on_mouth.sum() / max(area.sum(), 1)

@@ -4,16 +4,14 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
 
-T = TypeVar("T")
 STAGES = 3  # that run at once in a swap
 
 
 @contextmanager
-def ahead(items: Iterable[T], depth: int = 2) -> Iterator[Iterator[T]]:
+def ahead[T](items: Iterable[T], depth: int = 2) -> Iterator[Iterator[T]]:
     """An iterator over `items`, which another thread computes from now on, up to `depth` items ahead.
 
     That thread's errors are raised by the iterator.
