@@ -1,6 +1,5 @@
 """What the shipped `amazingfs` base model does with people it never saw:  python -m benchmarks.base_model"""
 
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,12 +19,13 @@ from afs.swap.blend import blend
 from afs.training.base import shipped_base
 from benchmarks.quality import SHARED, clips
 from scripts.split import BENCHMARK, london_people
+from tests.shared_tools import make_tools_importable
 
 SATURATED = 0.45  # a gate's distance from one half
 
 
 def main() -> None:
-    sys.path.append(str(SHARED / "tools"))
+    make_tools_importable()
     from recognisers import build
 
     judge = Recogniser(build("judge"))

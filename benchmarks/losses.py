@@ -6,7 +6,6 @@ Eq. 12 takes its recogniser from AFS_MODELS.
 
 import argparse
 import shutil
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +19,8 @@ from afs.model.folder import Model
 from afs.presets import Schedule
 from afs.training.loop import fit
 from afs.training.task import MethodTask
-from benchmarks.quality import SHARED, clips, kept, scored
+from benchmarks.quality import clips, kept, scored
+from tests.shared_tools import make_tools_importable
 
 METHOD = "amazingfs"
 RATE = 4e-4
@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--pair", default="grid10:grid01")
     parser.add_argument("--steps", type=int, default=150)
     args = parser.parse_args()
-    sys.path.append(str(SHARED / "tools"))
+    make_tools_importable()
     pair = args.work / args.pair.replace(":", "-")
     table = {row: kept(Path(f"{pair}-{row}.json"), measured, pair, row, args.steps) for row in ROWS}
     print(pd.DataFrame(table).T.round(3).to_string())

@@ -27,8 +27,8 @@ from afs.metrics.perceptual import lpips_distance
 from afs.model.folder import Model
 from afs.swap.pipeline import swap
 from scripts.split import BENCHMARK, clip_people
+from tests.shared_tools import SHARED, make_tools_importable
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 METHODS = own_methods()
 REBUILT = (
     "amazingfs",
@@ -130,7 +130,7 @@ def main() -> None:
     parser.add_argument("--without", nargs="+", choices=["segmenter", "base"], default=[])
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    sys.path.append(str(SHARED / "tools"))
+    make_tools_importable()
     for table, found in pd.DataFrame(rows(args)).groupby("table", sort=False):
         found = found.dropna(axis=1, how="all")
         for keys in (["method", "pair"], ["method"]):

@@ -13,8 +13,7 @@ from hypothesis import settings
 from afs.downloads import DOWNLOADS, fetch
 from afs.files import copy_file
 from tests.hub import hub  # noqa: F401
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+from tests.shared_tools import SHARED, prepare_tools
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -52,6 +51,7 @@ def shared():
 def recognisers(shared):
     """The folder with trainer.onnx, for losses, and judge.onnx, for scores."""
     need(shutil.which("npm"), "needs npm to build the test recognisers")
+    prepare_tools()
     built = subprocess.run(
         [sys.executable, shared / "tools/recognisers.py"], check=True, capture_output=True, text=True
     )

@@ -182,3 +182,9 @@ def test_the_command_fills_a_folder_for_another_machine_and_says_what_it_lacks(t
     assert fetch("demo.mp4") == tmp_path / "demo.mp4"
     monkeypatch.setitem(downloads.DOWNLOADS, "needed", Download("a/b", "c", "MIT"))
     assert main(["download"]) == 1
+
+
+def test_a_timeout_of_years_still_downloads(hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    hub.publish("sface.onnx", b"weights")
+    assert fetch("sface.onnx").read_bytes() == b"weights"
