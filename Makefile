@@ -19,7 +19,7 @@ site: $(VENV)/ready
 	$(BIN)/sphinx-build --conf-dir docs/site --doctree-dir build/site --fresh-env --fail-on-warning . out/site $(ARGS)
 
 test: $(VENV)/ready
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
@@ -42,4 +42,6 @@ $(VENV)/ready: requirements.txt requirements-dev.txt pyproject.toml
 	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --no-compile -r requirements-dev.txt -e .
+	@# Compiling on all cores is quicker than pip's own. Without bytecode, importing torch takes twice as long.
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib afs
 	touch $@

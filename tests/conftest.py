@@ -6,8 +6,10 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from afs.downloads import DOWNLOADS, fetch
@@ -52,9 +54,10 @@ def recognisers(shared):
     """The folder with trainer.onnx, for losses, and judge.onnx, for scores."""
     need(shutil.which("npm"), "needs npm to build the test recognisers")
     prepare_tools()
-    built = subprocess.run(
-        [sys.executable, shared / "tools/recognisers.py"], check=True, capture_output=True, text=True
-    )
+    with FileLock(Path(gettempdir()) / "afs-recognisers.lock"):  # the test processes share the tool's cache
+        built = subprocess.run(
+            [sys.executable, shared / "tools/recognisers.py"], check=True, capture_output=True, text=True
+        )
     return Path(built.stdout.splitlines()[-1])
 
 

@@ -1,7 +1,6 @@
 """The `afs` command. Each module adds its commands and imports the library only to run them, so help is instant."""
 
 import argparse
-import atexit
 import gc
 import importlib
 import io
@@ -26,9 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not module.name.startswith("_"):
             importlib.import_module(f"{__name__}.{module.name}").register(commands)
     args = parser.parse_args(argv)
-    # Collecting garbage among torch's many objects would add a second, half while it loads and half at the exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(50_000)  # frequent collections slow the import of torch
     logging.basicConfig(format="afs: %(message)s")
     logging.getLogger("afs").setLevel(logging.INFO)
     # Make `kill` clean up as Ctrl-C does.

@@ -55,7 +55,8 @@ class GeneratorStep(TrainingStep):
     def identities(self, portraits: Portraits) -> list[Tensor]:
         """y for each example."""
         y = self.generator.identity(portraits.images)
-        return y if len(portraits.images) == 1 else [features[portraits.whose] for features in y]
+        # Plain indexing would add up its gradients in an order that varies between runs.
+        return y if len(portraits.images) == 1 else [features.index_select(0, portraits.whose) for features in y]
 
     def reconstruction_terms(self, images: list[Tensor], batch: Batch) -> dict[str, Tensor]:
         """The losses against the truth: Eq. 8 at every scale; Eq. 10, 11, ours and the user's at the largest."""

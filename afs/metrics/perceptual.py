@@ -18,7 +18,8 @@ from afs.tensors import best_device, to_tensor
 def lpips_network() -> tuple[VGGFeatures, list[Tensor]]:
     """VGG16, and each block's channel weights (1, C, 1, 1), on the current device. It may download VGG16."""
     file = str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth"))
-    weights = torch.load(file, best_device(), weights_only=True)
+    # The file is in a format that `weights_only` refuses. It is part of an installed package, and as safe as its code.
+    weights = torch.load(file, best_device(), weights_only=False)
     return VGGFeatures(5).to(best_device()), [weights[f"lin{block}.model.1.weight"] for block in range(5)]
 
 

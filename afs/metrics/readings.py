@@ -112,7 +112,7 @@ def occluder(result: np.ndarray, original: np.ndarray, face: np.ndarray, hidden:
     if covered.sum() < LEAST_COVER * face.sum():
         return {}
     change = cv2.absdiff(cv2.blur(grey(result), (3, 3)), cv2.blur(grey(original), (3, 3)))
-    return {"covered": covered.sum(), "kept": (change[covered] < UNCHANGED).sum()}
+    return {"covered": int(covered.sum()), "kept": int((change[covered] < UNCHANGED).sum())}
 
 
 def jolt(frames: list[Frame], place: np.ndarray) -> float:

@@ -108,7 +108,8 @@ class Scene:
         y = rng.integers(max(1, int(height * reach)), size=64)
         chosen = np.argmax(sprite[y, x, 3] > 127)
         anchor = np.array([x[chosen], y[chosen]], float)
-        linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2] * (rng.choice([-1, 1]), rng.uniform(0.88, 1.12))
+        stretch = np.array([rng.choice([-1, 1]), rng.uniform(0.88, 1.12)])
+        linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2] * stretch
         offset = rng.normal((0, 4), 9) if on is None else rng.normal(0, 4, 2)
         spot = self.face.points[rng.integers(468) if on is None else on, :2] * SIZE + offset
         matrix = np.c_[linear, spot - linear @ anchor]
@@ -179,7 +180,7 @@ class Scene:
         """A hard case: something thin that lies on a feature, and passes for a lip, a nostril or a brow."""
         rng = self.rng
         sprite = pick(rng, occluders.rods or occluders.things)
-        layer = self.place(sprite, rng.uniform(-180, 180), rng.uniform(0.45, 1), on=rng.choice(FEATURES))
+        layer = self.place(sprite, rng.uniform(-180, 180), rng.uniform(0.45, 1), on=int(rng.choice(FEATURES)))
         self.cover(tinted(layer, (self.face.skin / 150) ** rng.uniform(0, 0.7)), 0.3)
 
     def hair(self, occluders: Occluders) -> None:

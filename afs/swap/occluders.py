@@ -44,10 +44,11 @@ def covered(target: AlignedFace, outline: np.ndarray) -> np.ndarray:
 
 def _credible(hidden: np.ndarray) -> np.ndarray:
     """1 on each connected region that has confident pixels or long lines. The others are usually facial hair."""
-    count, regions = cv2.connectedComponents(cv2.dilate((hidden > FAINT).astype(np.uint8), disc(3)))
+    count, labels = cv2.connectedComponents(cv2.dilate((hidden > FAINT).astype(np.uint8), disc(3)))
+    regions = np.asarray(labels, np.int32)
     lines = cv2.morphologyEx(hidden, cv2.MORPH_TOPHAT, disc(5)) > 0.25
     evidence = np.bincount(regions.ravel(), ((hidden > 0.85) / 6 + lines / 30).ravel(), count)
-    return ramp(evidence, 0.3, 1).astype(np.float32)[np.asarray(regions, np.int32)]
+    return ramp(evidence, 0.3, 1).astype(np.float32)[regions]
 
 
 def _touched_mouth(target: AlignedFace, occluders: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ def test_uploads_that_are_left_open_are_bounded_and_leave_nothing(app, client):
     with ExitStack() as stack:
         count = int(PUBLIC.arriving_bytes // PUBLIC.media.file_bytes)
         for _ in range(count):
-            stack.enter_context(begin_upload(app, client, PUBLIC.media.file_bytes, bytes(10**5)))
+            stack.enter_context(begin_upload(app, client, PUBLIC.media.file_bytes, bytes(10**6)))  # past its buffer
         until(lambda: len(app.files() - before) == count)
         refused = client.post("/gradio_api/upload", files={"files": b"more"})
         assert refused.status_code == 429 and "Too many uploads" in refused.text
