@@ -34,7 +34,7 @@ from afs.training.task import MethodTask
 from afs.training.train import BASE_FACES
 
 QUICK = PRESETS["quick"]
-PRESET = replace(QUICK, amazingfs=replace(QUICK.amazingfs, batch=64, partners=8, focus=4, muon=0.4))
+PRESET = replace(QUICK, amazingfs=replace(QUICK.amazingfs, batch=16, partners=3, focus=4, muon=0.4))
 LARGEST_YAW = 55  # degrees; the swap has faded out by then
 _job: Callable[[int], Any]
 
