@@ -20,10 +20,11 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX sig
 
 # Runs a command, and signals its own process on the Nth call of a function.
 PROGRAM = """
-import itertools, os, pkgutil, sys
+import itertools, os, pkgutil, signal, sys
 from afs.cli import main
 from afs.training import loop
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # as at a terminal; a background job inherits "ignore"
 loop.REPORT_SECONDS = loop.SAVE_SECONDS = float(os.environ["EVERY"])
 place, nth, number, *command = sys.argv[1:]
 owner, name = pkgutil.resolve_name(place.rpartition(".")[0]), place.rpartition(".")[2]
